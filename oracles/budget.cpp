@@ -185,12 +185,15 @@ at::Tensor Budget::allowance(std::size_t result) const {
           ? terms_added_in_place(evidence_, result)
           : 0;
       terms > 0) {
-    // An interpolation splits each term into up to 16. Past 2 / eps terms, the
-    // sum can be too large for one more to change it.
+    // An interpolation splits each term into up to 16.
     double growth = std::min(
         error_growth(evidence_, size),
         std::max(std::sqrt(16 * terms), terms / 4));
-    summing = terms * epsilon_of(dtype) >= 2 ? 1 : growth * epsilon_of(dtype);
+    if (terms * epsilon_of(dtype) < 2) {
+      summing = growth * epsilon_of(dtype);
+    } else if (allows_stalls_) {
+      summing = 1;
+    }
   }
   auto slope = found.slope;
   if (traits.pointwise && evidence_.inputs.size() == 1) {

@@ -23,6 +23,13 @@ class Budget {
   // For each element, the error that it may have.
   at::Tensor allowance(std::size_t result) const;
 
+  // Past 2 / eps terms, a sum kept in half precision can be too large for one
+  // more term to change it. That is legal, and leaves little to verify, so the
+  // budget covers it only from this call on.
+  void allow_stalled_sums() {
+    allows_stalls_ = true;
+  }
+
   // For each element of `actual`, its error over its budget, less 1.
   at::Tensor excess(std::size_t result, const at::Tensor& actual) const;
 
@@ -43,6 +50,7 @@ class Budget {
   bool has_float64_ = false;
   double epsilon_ = 0; // of the coarsest dtype in the call
   int trials_ = 0;
+  bool allows_stalls_ = false;
   Tensors reference_;
   std::vector<Findings> findings_;
 };

@@ -75,18 +75,22 @@ bool lacks_the_op(const std::exception& error) {
              {"could not run", "the operator", "dispatchstub"});
 }
 
+Outcome device_raised(const std::exception& error) {
+  return Outcome::fail(
+      "error",
+      "the CPU computes this; the device raised: " + message_of(error));
+}
+
 Outcome judge_device_error(const std::exception& error) {
   auto message = message_of(error);
   if (has_any_of(message, {"the simulator does not model"})) {
     return Outcome::skip("the simulator does not model this Metal", message);
   }
-  if (!reports_a_lack(error) ||
-      (!lacks_the_op(error) && names_a_size_limit(lowered(message)))) {
-    return Outcome::fail(
-        "error", "the CPU computes this; the device raised: " + message);
-  }
   if (lacks_the_op(error)) {
     return Outcome::skip("the device lacks this op");
+  }
+  if (!reports_a_lack(error) || names_a_size_limit(lowered(message))) {
+    return device_raised(error);
   }
   return Outcome::skip(
       names_a_dtype(lowered(message)) ? "the device lacks this dtype"

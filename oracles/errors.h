@@ -20,4 +20,7 @@ bool reports_a_lack(const std::exception& error);
 // The same, where there is no kernel at all, so no argument was looked at.
 bool lacks_the_op(const std::exception& error);
 
+// The failure, where nothing excuses the error.
+Outcome device_raised(const std::exception& error);
+
 } // namespace mpsgate

@@ -59,6 +59,7 @@ Traits traits_of(const std::string& name, bool pointwise, bool random) {
   traits.solver = is_solver(name);
   traits.bitwise = is_one_of(
       name, {"nextafter", "frexp", "view", "view_copy", "hash_tensor"});
+  traits.kernel_depends_on_layout = name.ends_with("attention");
   return traits;
 }
 

@@ -22,6 +22,8 @@ struct Traits {
   bool solver = false;
   // Works on a float's bits, so float64 is no reference for it.
   bool bitwise = false;
+  // The CPU has several kernels for it, and the operands' layout chooses one.
+  bool kernel_depends_on_layout = false;
 };
 
 // `pointwise` and `random` are torch's tags, which this completes.

@@ -78,6 +78,13 @@ class Judge {
     if (!any_set(excess > 0)) {
       return std::nullopt;
     }
+    if (!exact) {
+      budget_->allow_stalled_sums();
+      excess = over_budget(result, excess > 0);
+      if (!any_set(excess > 0)) {
+        return Outcome::skip("a half-precision sum this long may stall");
+      }
+    }
     if (result >= evidence_.first_gradient && has_no_derivative(evidence_)) {
       return Outcome::skip("a NaN input has no defined gradient");
     }

@@ -35,6 +35,10 @@ std::vector<const Operand*> operands_of(const Call& call) {
   return collect_operands<const Operand*>(call);
 }
 
+bool has_empty_operand(const Call& call) {
+  return std::ranges::any_of(operands_of(call), &Operand::empty);
+}
+
 const Argument* find_argument(const Call& call, std::string_view name) {
   auto found = std::ranges::find(call.arguments, name, &Argument::name);
   return found == call.arguments.end() ? nullptr : &*found;

@@ -3,6 +3,7 @@
 #include <ATen/core/Tensor.h>
 #include <ATen/core/ivalue.h>
 
+#include <algorithm>
 #include <cstdint>
 #include <memory>
 #include <optional>
@@ -32,6 +33,10 @@ struct Operand {
   // The position, among the call's operands, of an earlier one that is passed
   // again in place of this one.
   std::optional<std::size_t> same_as;
+
+  bool empty() const {
+    return std::ranges::count(sizes, 0) > 0;
+  }
 };
 
 // A Tensor[] or Tensor?[] argument.
@@ -80,6 +85,8 @@ struct Call {
 // Every operand in argument order, list members included.
 std::vector<Operand*> operands_of(Call& call);
 std::vector<const Operand*> operands_of(const Call& call);
+
+bool has_empty_operand(const Call& call);
 
 // Null where the call leaves that argument out.
 const Argument* find_argument(const Call& call, std::string_view name);

@@ -9,7 +9,6 @@ namespace {
 // Wide enough to catch a vector store that runs past the view.
 constexpr std::int64_t kGuardElements = 16;
 // Odd, so that the rows of a slice lose their alignment.
-constexpr std::int64_t kSlicePadding = 3;
 
 // Dims from outermost to innermost in memory.
 std::vector<std::int64_t> memory_order(

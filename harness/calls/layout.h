@@ -34,6 +34,9 @@ struct Layout {
   bool operator==(const Layout&) const = default;
 };
 
+// How much longer than a sliced dim its buffer is.
+inline constexpr std::int64_t kSlicePadding = 3;
+
 struct Geometry {
   std::vector<std::int64_t> strides;
   std::int64_t offset = 0;

@@ -244,7 +244,8 @@ class IdReader {
     }
     double elements = 1;
     // A window's buffer is longer in every dim.
-    double margin = operand.layout.arrangement == Arrangement::kWindow ? 3 : 0;
+    double margin =
+        operand.layout.arrangement == Arrangement::kWindow ? kSlicePadding : 0;
     for (auto size : operand.sizes) {
       elements *= static_cast<double>(std::max<std::int64_t>(size, 1)) + margin;
     }

@@ -52,8 +52,10 @@ Case case_of(Call call, const Target& target) {
       to_id(call), target.traits.name,
       std::string(dtype ? long_name(*dtype) : "")};
   made.hazard = is_large(call) ? Hazard::kLarge : Hazard::kNone;
-  made.run = [call = std::move(call), &target](const Context& context) {
-    return check(call, target, context);
+  made.call = std::make_shared<const Call>(std::move(call));
+  made.target = &target;
+  made.run = [call = made.call, &target](const Context& context) {
+    return check(*call, target, context);
   };
   return made;
 }

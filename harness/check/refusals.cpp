@@ -1,6 +1,7 @@
 #include "harness/check/refusals.h"
 
 #include "harness/calls/dtypes.h"
+#include "harness/check/unchecked_indices.h"
 #include "oracles/errors.h"
 #include "oracles/names.h"
 
@@ -12,6 +13,21 @@ bool mixes_dtypes(const Call& call) {
   return std::ranges::any_of(operands_of(call), [&](const Operand* operand) {
     return operand->dtype != main && operand->place != Place::kNumber;
   });
+}
+
+// CUDA's fused attention loads several elements at once.
+bool may_be_read_misaligned(const Call& call) {
+  auto shifts_rows = [](const Layout& layout) {
+    auto kind = layout.arrangement;
+    return layout.offset != 0 || kind == Arrangement::kSliced ||
+        kind == Arrangement::kStepped || kind == Arrangement::kWindow ||
+        kind == Arrangement::kChannelSlice || kind == Arrangement::kStrided;
+  };
+  return has_any_of(call.op, {"attention"}) &&
+      (shifts_rows(call.result_layout) ||
+       std::ranges::any_of(operands_of(call), [&](const Operand* operand) {
+         return shifts_rows(operand->layout);
+       }));
 }
 
 } // namespace
@@ -43,6 +59,23 @@ bool mixes_devices(const Call& call) {
              return member && is_whole(*member);
            }));
   });
+}
+
+Objection withheld(const Call& call, const Context& context) {
+  if (context.send_invalid_calls) {
+    return std::nullopt;
+  }
+  if (has_unchecked_index(call) || mixes_devices(call)) {
+    return not_sent();
+  }
+  if (context.device.is_cuda() && may_be_read_misaligned(call)) {
+    return Outcome::skip("a misaligned read would break CUDA's context");
+  }
+  return call.earlier ? withheld(*call.earlier, context) : std::nullopt;
+}
+
+Outcome not_sent() {
+  return Outcome::skip("invalid calls are not sent to this device");
 }
 
 Outcome judge_raised(

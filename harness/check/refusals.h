@@ -3,8 +3,8 @@
 #include <exception>
 
 #include "harness/calls/call.h"
-#include "oracles/traits.h"
-#include "reports/result.h"
+#include "harness/suite/context.h"
+#include "oracles/evidence.h"
 
 // What a device may refuse although the CPU computes it.
 namespace mpsgate {
@@ -14,6 +14,12 @@ bool has_host_operand(const Call& call);
 // A device may refuse a whole CPU tensor beside its own, except in a copy, as
 // an index, or where torch wants it on the CPU.
 bool mixes_devices(const Call& call);
+
+// A SKIP if the call, or the one before it, could break this device although
+// the CPU computes it.
+Objection withheld(const Call& call, const Context& context);
+
+Outcome not_sent();
 
 // The device raised on a call that the CPU computes.
 Outcome judge_raised(

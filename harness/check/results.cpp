@@ -54,12 +54,14 @@ at::Tensor to_host(const at::Tensor& tensor) {
     lazy._set_neg(tensor.is_neg());
     return to_host(lazy);
   }
-  // Equal strides keep the transfer a plain copy of bytes.
-  at::Tensor copy = tensor.is_non_overlapping_and_dense()
+  return host_tensor_for(tensor).copy_(tensor);
+}
+
+at::Tensor host_tensor_for(const at::Tensor& tensor) {
+  return tensor.is_non_overlapping_and_dense()
       ? at::detail::empty_strided_cpu(
             tensor.sizes(), tensor.strides(), tensor.scalar_type())
       : at::detail::empty_cpu(tensor.sizes(), tensor.scalar_type());
-  return copy.copy_(tensor);
 }
 
 std::optional<std::size_t> buffer_of(

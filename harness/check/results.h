@@ -12,6 +12,10 @@ Tensors flatten(const Stack& stack);
 // A CPU copy with its lazy bits resolved. Waits for the device.
 at::Tensor to_host(const at::Tensor& tensor);
 
+// Unwritten. It has the strides of a dense tensor, which keeps the transfer a
+// plain copy of bytes, and is otherwise contiguous.
+at::Tensor host_tensor_for(const at::Tensor& tensor);
+
 // Which of `buffers` holds the tensor's storage.
 std::optional<std::size_t> buffer_of(
     const at::Tensor& tensor,

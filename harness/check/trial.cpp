@@ -7,6 +7,7 @@
 
 #include "harness/calls/dtypes.h"
 #include "harness/check/results.h"
+#include "harness/check/staging.h"
 #include "oracles/elements.h"
 
 namespace mpsgate {
@@ -89,6 +90,18 @@ at::Tensor read_input(const at::Tensor& buffer, const at::Tensor& image) {
   return image;
 }
 
+at::Tensor
+upload(const Prepared& operand, c10::Device device, Staging* staging) {
+  return staging != nullptr && !device.is_cpu() &&
+          operand.recipe->place == Place::kDevice
+      ? staging->upload(operand.image)
+      : upload(operand, device);
+}
+
+at::Tensor download(const at::Tensor& tensor, Staging* staging) {
+  return staging != nullptr ? staging->download(tensor) : to_host(tensor);
+}
+
 bool is_differentiable(const at::Tensor& result) {
   return result.defined() && result.requires_grad();
 }
@@ -101,6 +114,7 @@ Trial::Trial(const Call& call, const Target& target, std::uint64_t seed)
       called_(twin_for(call, target)),
       seed_(seed),
       written_(declared_writes(call, called_.schema)) {
+  operands_.reserve(written_.size());
   for (const Operand* recipe : operands_of(call)) {
     operands_.push_back(prepare(*recipe, operand_seed(seed, operands_.size())));
   }
@@ -109,26 +123,31 @@ Trial::Trial(const Call& call, const Target& target, std::uint64_t seed)
 
 Tensors Trial::images() const {
   Tensors images;
+  images.reserve(operands_.size());
   for (const Prepared& operand : operands_) {
     images.push_back(operand.image);
   }
   return images;
 }
 
-Launch Trial::place(c10::Device device) const {
-  return place(operands_, device);
+Launch Trial::place(c10::Device device, Staging* staging) const {
+  return place(operands_, device, staging);
 }
 
-Launch Trial::place(const std::vector<Prepared>& operands, c10::Device device)
-    const {
-  Launch launch;
+Launch Trial::place(
+    const std::vector<Prepared>& operands,
+    c10::Device device,
+    Staging* staging) const {
+  Launch launch{.staging = staging};
+  launch.buffers.reserve(operands.size());
+  launch.operands.reserve(operands.size());
   for (const Prepared& operand : operands) {
     if (auto twin = operand.recipe->same_as) {
       launch.buffers.emplace_back();
       launch.operands.push_back(launch.operands.at(*twin));
       continue;
     }
-    launch.buffers.push_back(upload(operand, device));
+    launch.buffers.push_back(upload(operand, device, staging));
     launch.operands.push_back(view_into(launch.buffers.back(), operand));
     if (call_.variant == Variant::kGrad && operand.recipe->requires_grad &&
         is_inexact(operand.recipe->dtype)) {
@@ -195,7 +214,9 @@ void Trial::backward(
     if (is_differentiable(result) && gradient != incoming.end()) {
       result.backward(
           view_into(
-              upload(*gradient, result.is_cpu() ? result.device() : device),
+              upload(
+                  *gradient, result.is_cpu() ? result.device() : device,
+                  launch.staging),
               *gradient),
           true);
       ++gradient;
@@ -220,13 +241,15 @@ void Trial::launch(Launch& launch, c10::Device device) const {
 
 Observation Trial::read_back(const Launch& launch) const {
   Observation seen{.first_gradient = launch.first_gradient};
+  seen.results.reserve(launch.results.size());
+  seen.buffers.reserve(launch.buffers.size());
   at::AutoDispatchBelowADInplaceOrView plumbing;
   for (const auto& tensor : launch.results) {
     Result& result = seen.results.emplace_back();
     if (tensor.defined()) {
       bool strided = tensor.layout() == at::kStrided;
       result = {
-          to_host(tensor),
+          download(tensor, launch.staging),
           strided ? tensor.strides().vec()
                   : std::vector<std::int64_t>(tensor.dim()),
           strided ? tensor.storage_offset() : 0, tensor.is_cpu(),
@@ -259,8 +282,9 @@ Observation Trial::read_back(const Launch& launch) const {
         ? whole_buffer(launch.buffers[i], operands_[i].image)
         : at::Tensor();
     if (whole.defined()) {
-      whole =
-          written_[i] ? to_host(whole) : read_input(whole, operands_[i].image);
+      whole = written_[i] || launch.staging != nullptr
+          ? download(whole, launch.staging)
+          : read_input(whole, operands_[i].image);
     }
     seen.buffers.push_back(std::move(whole));
   }

@@ -1,11 +1,13 @@
 #pragma once
 
-#include <deque>
+#include <list>
 
 #include "harness/check/operands.h"
 #include "oracles/observation.h"
 
 namespace mpsgate {
+
+class Staging;
 
 // One launch of a call, before anything is read back.
 struct Launch {
@@ -13,6 +15,7 @@ struct Launch {
   Tensors operands;
   Tensors results;
   std::size_t first_gradient = 0;
+  Staging* staging = nullptr; // if set, the way to the device and back
 };
 
 // A call with its inputs drawn, which can be run any number of times on either
@@ -28,7 +31,7 @@ class Trial {
   Observation run_reference();
 
   // The steps of a run on the device. `launch` does not wait for the device.
-  Launch place(c10::Device device) const;
+  Launch place(c10::Device device, Staging* staging = nullptr) const;
   void launch(Launch& launch, c10::Device device) const;
   Observation read_back(const Launch& launch) const;
 
@@ -57,7 +60,10 @@ class Trial {
   }
 
  private:
-  Launch place(const std::vector<Prepared>& operands, c10::Device device) const;
+  Launch place(
+      const std::vector<Prepared>& operands,
+      c10::Device device,
+      Staging* staging = nullptr) const;
   void forward(Launch& launch, Stack stack, bool is_reference) const;
   void backward(
       Launch& launch,
@@ -75,7 +81,7 @@ class Trial {
   std::vector<Prepared> operands_; // the call's, then any out= tensors
   std::size_t input_count_ = 0;
   std::vector<Prepared> incoming_; // one gradient per differentiable result
-  std::deque<Operand> recipes_; // of the out= tensors and incoming gradients
+  std::list<Operand> recipes_; // of the out= tensors and incoming gradients
   std::vector<bool> written_;
 };
 

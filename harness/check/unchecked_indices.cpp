@@ -8,10 +8,6 @@
 namespace mpsgate {
 namespace {
 
-bool is_empty(const Operand* operand) {
-  return std::ranges::count(operand->sizes, 0) > 0;
-}
-
 bool may_be_negative(const Operand& index) {
   const Values& values = index.values;
   if (values.pattern != Pattern::kGiven) {
@@ -25,13 +21,13 @@ bool is_unchecked(const Call& call, const Argument& argument) {
     return false;
   }
   // The CPU returns early where a tensor is empty, and never looks at an index.
-  bool has_empty = std::ranges::any_of(operands_of(call), is_empty);
+  bool has_empty = has_empty_operand(call);
   const auto* index = std::get_if<Operand>(&argument.value);
   if (index == nullptr) {
     // A list is Python's indexing, which counts from the end on every device.
     return has_empty && std::holds_alternative<OperandList>(argument.value);
   }
-  if (is_inexact(index->dtype) || is_empty(index)) {
+  if (is_inexact(index->dtype) || index->empty()) {
     return false;
   }
   // Some CPU kernels count from the end, or take int32, unasked.
@@ -43,10 +39,9 @@ bool is_unchecked(const Call& call, const Argument& argument) {
 } // namespace
 
 bool has_unchecked_index(const Call& call) {
-  return (call.earlier && has_unchecked_index(*call.earlier)) ||
-      std::ranges::any_of(call.arguments, [&](const Argument& argument) {
-           return is_unchecked(call, argument);
-         });
+  return std::ranges::any_of(call.arguments, [&](const Argument& argument) {
+    return is_unchecked(call, argument);
+  });
 }
 
 } // namespace mpsgate

@@ -91,9 +91,7 @@ int run_across(
   for (const auto& version : in_order(options.versions)) {
     std::cerr << "Setting up and running torch " << version << "...\n";
     const auto& release = releases.emplace_back(release_of(
-        version,
-        run_under_release(
-            version, id, setup, options.out / ("torch-" + version))));
+        version, run_under_release(version, id, setup, options.out)));
     auto line = fmt::format(
         "torch {:<8} {}{}{}", version,
         kLabels.at(static_cast<std::size_t>(release.colour)),

@@ -147,8 +147,7 @@ class Reproducer {
       setup.faults.clear();
       red.source = fmt::format("torch {} itself", issue.red_release);
       red.outcome = run_under_release(
-          issue.red_release, issue.green_case, setup,
-          releases_.folder / ("torch-" + issue.red_release));
+          issue.red_release, issue.green_case, setup, releases_.folder);
     } else if (!issue.fault.empty()) {
       red.source = "an injected fault that models the report";
       red.outcome = run(issue.green_case, issue.fault);

@@ -12,7 +12,7 @@ namespace mpsgate {
 
 // An affected torch release gives the red run where the cache holds it.
 struct Releases {
-  bool install = false; // or else fetch it and build against it
+  bool install = false; // also fetch and build a release that is not there
   std::filesystem::path folder; // for its results
 };
 

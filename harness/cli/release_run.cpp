@@ -39,7 +39,8 @@ Outcome run_under_release(
     const std::string& version,
     const std::string& id,
     const Setup& setup,
-    const std::filesystem::path& folder) {
+    const std::filesystem::path& out) {
+  auto folder = out / ("torch-" + version);
   std::filesystem::remove(folder / kCasesFile);
   auto ending = watch_command(
       launch_for(version, id, setup, folder), std::filesystem::current_path(),

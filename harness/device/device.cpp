@@ -188,4 +188,19 @@ void synchronize(c10::Device device) {
   }
 }
 
+bool device_works(c10::Device device) {
+  try {
+    synchronize(device);
+    return true;
+  } catch (const std::exception&) {
+    return false;
+  }
+}
+
+void start_queued_work(c10::Device device) {
+  if (device.is_mps()) {
+    at::detail::getMPSHooks().commitStream();
+  }
+}
+
 } // namespace mpsgate

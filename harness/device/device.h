@@ -28,6 +28,12 @@ Runner describe_host(const std::string& device_name);
 // Waits for queued work, where the device has a way to. Throws its late errors.
 void synchronize(c10::Device device);
 
+// Whether that wait ends without an error.
+bool device_works(c10::Device device);
+
+// Hands queued work to the device without waiting for it.
+void start_queued_work(c10::Device device);
+
 // How often torch's CPU fallback has served a call in this process.
 std::uint64_t cpu_fallbacks();
 

@@ -180,7 +180,7 @@ std::vector<Factor> argument_mutations(const Base& base) {
     const auto& name = parameter.name();
     bool tensor = element_type(parameter).kind() == c10::TypeKind::TensorType;
     if ((tensor && !is_optional(parameter)) || names_a_dtype(name) ||
-        restates_sizes(name) || (name == "scales" && !tensor) ||
+        restates_sizes(name, tensor) ||
         is_one_of(
             name,
             {"layout", "device", "pin_memory", "generator", "sparse",

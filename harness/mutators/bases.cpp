@@ -74,9 +74,8 @@ std::optional<Call> loosened(Call seed, const Target& target) {
   }
   // These only restate the sizes, which are about to change.
   std::erase_if(seed.arguments, [](const Argument& argument) {
-    return restates_sizes(argument.name) ||
-        (argument.name == "scales" &&
-         std::holds_alternative<c10::IValue>(argument.value));
+    return restates_sizes(
+        argument.name, !std::holds_alternative<c10::IValue>(argument.value));
   });
   Call loose = seed;
   // An internal op's operands may have to fit each other, as a result and its

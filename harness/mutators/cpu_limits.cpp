@@ -18,10 +18,6 @@ bool has_out(const Call& call) {
   return call.variant == Variant::kOut || call.variant == Variant::kOutResized;
 }
 
-bool is_empty(const Operand& operand) {
-  return c10::multiply_integers(operand.sizes) == 0;
-}
-
 bool is_huge(const Operand& operand) {
   return operand.values.pattern == Pattern::kExtremes ||
       operand.values.pattern == Pattern::kWide;
@@ -115,7 +111,7 @@ bool mishandles_shapes(const Call& call, const Traits& traits) {
     });
   }
   if (name.ends_with("pdist") && call.variant == Variant::kGrad) {
-    return any_operand(call, is_empty);
+    return has_empty_operand(call);
   }
   // Indices that lie in no bag are visited all the same: with no bags at all,
   // and in the backward pass after the last offset.
@@ -157,7 +153,7 @@ bool mishandles_shapes(const Call& call, const Traits& traits) {
   // and the result for an empty input.
   return (name == "linalg_lstsq" && !plain_argument(call, "rcond").isNone()) ||
       (has_any_of(name, {"linalg_lstsq", "_margin_loss"}) &&
-       any_operand(call, is_empty));
+       has_empty_operand(call));
 }
 
 } // namespace
@@ -170,7 +166,7 @@ bool checks_its_arguments(const Traits& traits) {
            "linalg_ldl_solve", "segment_reduce"});
 }
 
-bool corrupts_the_cpu(const Call& call, const Traits& traits) {
+bool cpu_mishandles(const Call& call, const Traits& traits) {
   return (has_out(call) && mishandles_out(call, traits)) ||
       mishandles_values(call, traits) || mishandles_shapes(call, traits) ||
       cpu_answers_wrongly(call, traits);

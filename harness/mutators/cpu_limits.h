@@ -11,7 +11,7 @@ namespace mpsgate {
 bool checks_its_arguments(const Traits& traits);
 
 // Whether the CPU is known to trap, hang, go out of bounds or answer wrongly.
-bool corrupts_the_cpu(const Call& call, const Traits& traits);
+bool cpu_mishandles(const Call& call, const Traits& traits);
 
 // How many times dearer an element is in this op than in a simple one.
 double slowness_of(const Traits& traits);

@@ -63,7 +63,7 @@ bool cpu_answers_wrongly(const Call& call, const Traits& traits) {
   }
   // An empty input keeps its sizes.
   if (name.starts_with("pixel_")) {
-    return std::ranges::count(operands_of(call).at(0)->sizes, 0) > 0;
+    return has_empty_operand(call);
   }
   // The result is an element that was not asked for.
   if (name == "topk") {

@@ -20,6 +20,19 @@ void drop_stride_zero(Layout& layout) {
   }
 }
 
+// Stride 0 replaces values, which only free data can bear.
+bool can_expand(const Base& base, const Slot& slot, std::int64_t dim) {
+  const Operand& operand = *slot.in(base.call);
+  const Traits& traits = base.target.traits;
+  auto role = role_of(base.call, slot, traits);
+  bool made_by_forward_op = traits.internal &&
+      traits.name.ends_with("_backward") && !slot.argument.starts_with("grad");
+  bool made_singular = operand.values.pattern == Pattern::kDefinite ||
+      (traits.solver && dim + 2 >= std::ssize(operand.sizes));
+  return role != Role::kFixed && role != Role::kOrdered &&
+      !made_by_forward_op && !made_singular;
+}
+
 } // namespace
 
 std::vector<Layout> layouts_for(std::int64_t rank, Breadth breadth) {
@@ -94,19 +107,10 @@ std::vector<Slot> layout_slots(const Base& base) {
 
 Factor layout_mutations(const Base& base, const Slot& slot, Breadth breadth) {
   const Operand& operand = *slot.in(base.call);
-  auto role = role_of(base.call, slot, base.target.traits);
   Factor factor;
   for (const Layout& layout : layouts_for(std::ssize(operand.sizes), breadth)) {
-    // Stride 0 replaces values, which only free data can bear. A backward op's
-    // other operands were made from its input.
     if (layout.arrangement != Arrangement::kExpanded ||
-        (role != Role::kFixed &&
-         (!base.target.traits.internal || slot.argument.starts_with("grad") ||
-          !base.target.traits.name.ends_with("_backward")) &&
-         role != Role::kOrdered &&
-         operand.values.pattern != Pattern::kDefinite &&
-         !(base.target.traits.solver &&
-           layout.dim + 2 >= std::ssize(operand.sizes)))) {
+        can_expand(base, slot, layout.dim)) {
       factor.push_back(
           on(slot, [layout](Operand& edited) { edited.layout = layout; }));
     }

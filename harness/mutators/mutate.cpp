@@ -2,388 +2,15 @@
 
 #include <map>
 
-#include "harness/calls/dtypes.h"
-#include "harness/check/trial.h"
-#include "harness/mutators/arguments.h"
 #include "harness/mutators/bases.h"
 #include "harness/mutators/cpu_limits.h"
-#include "harness/mutators/dtypes.h"
-#include "harness/mutators/effort.h"
-#include "harness/mutators/invalid.h"
-#include "harness/mutators/layouts.h"
-#include "harness/mutators/pairwise.h"
-#include "harness/mutators/placements.h"
+#include "harness/mutators/crossings.h"
 #include "harness/mutators/ranks.h"
 #include "harness/mutators/roles.h"
-#include "harness/mutators/sizes.h"
-#include "harness/mutators/values.h"
 #include "harness/mutators/variants.h"
 
 namespace mpsgate {
 namespace {
-
-constexpr std::int64_t kEverySize = INT64_MAX;
-
-Factor joined(std::initializer_list<Factor> factors) {
-  Factor all;
-  for (const Factor& factor : factors) {
-    all.insert(all.end(), factor.begin(), factor.end());
-  }
-  return all;
-}
-
-Factor with_history(std::initializer_list<History> histories) {
-  Factor factor;
-  for (History history : histories) {
-    factor.emplace_back([history](Call& call) { call.history = history; });
-  }
-  return factor;
-}
-
-// A host tensor cannot receive the device's result.
-bool writes_to_host(const Call& call, const Target& target) {
-  auto operands = operands_of(call);
-  bool in_place = call.variant == Variant::kInPlace ||
-      call.variant == Variant::kCloneInPlace || target.schema.is_mutable();
-  return in_place && !operands.empty() && operands[0]->place != Place::kDevice;
-}
-
-// The mutations of one base, and the order in which they are combined.
-class Mutator {
- public:
-  Mutator(
-      const Base& base,
-      const Effort& effort,
-      Rng& rng,
-      std::vector<Call>& calls)
-      : base_(base),
-        effort_(effort),
-        rng_(rng),
-        calls_(calls),
-        is_public_(checks_its_arguments(base.target.traits)),
-        dtypes_(base.valid(dtype_mutations(base))),
-        gradient_(gradient_mutation(base)),
-        variants_(
-            joined({base.valid(twin_mutations(base.target)), gradient_})) {
-    for (Factor& factor :
-         is_public_ ? argument_mutations(base) : std::vector<Factor>()) {
-      every_argument_ = joined({every_argument_, factor});
-      arguments_.push_back(base.valid(std::move(factor)));
-    }
-  }
-
-  // One change at a time, and the cheap crossings.
-  void add_singles() {
-    emit(base_.call);
-    cross({dtypes_});
-    cross({variants_});
-    cross({gradient_, dtypes_});
-    cross({gradient_subset_mutations(base_)});
-    for (const Slot& slot : layout_slots(base_)) {
-      cross({layout_mutations(base_, slot, Breadth::kEveryDim)});
-    }
-    auto shared = shared_layout_mutations(base_, Breadth::kOneOfEachKind);
-    cross({shared});
-    cross({shared, gradient_});
-    if (is_public_) {
-      cross({every_argument_});
-      cross({value_mutations(base_)});
-      cross({mask_mutations(base_)});
-      cross({base_.valid(broadcast_mutations(base_))});
-    }
-  }
-
-  // What needs doing only once for an overload.
-  void add_specials() {
-    cross({dtype_mutations(base_)});
-    for (auto dtype : kRareDtypes) {
-      cross(
-          {base_.valid({to_dtype(dtype, base_.target.traits)}),
-           is_public_ ? sample(value_mutations(base_), 12, rng_) : Factor()});
-    }
-    cross({result_layout_mutations(base_, Breadth::kEveryDim), variants_});
-    cross(
-        {with_history(
-             {History::kRepeated, History::kChained, History::kDirtyAllocator}),
-         joined({{unchanged}, variants_})});
-    cross({with_history({History::kThreads})});
-    if (!is_public_) {
-      return;
-    }
-    cross({invalid_mutations(base_)});
-    cross({left_on_host_mutations(base_)});
-    cross({mixed_dtype_mutations(base_)});
-    cross({single_operand_value_mutations(base_)});
-    cross({joined({{unchanged}, dtypes_}), special_grid_mutation(base_)});
-    cross(
-        {base_.valid(placement_mutations(base_)),
-         joined({{unchanged}, sample(dtypes_, 2, rng_)})});
-    cross({rank_mutations(base_)});
-    cross({broadcast_mutations(base_)});
-    cross(
-        {passed_twice_mutations(base_),
-         base_.target.traits.pointwise ? joined({{unchanged}, variants_})
-                                       : joined({{unchanged}, gradient_})});
-    cross({base_.valid(nudged_argument_pairs(base_))});
-  }
-
-  void add_key_sizes() {
-    if (is_public_) {
-      Axes axes(base_);
-      cross({key_size_mutations(axes, Level::kQuick, 1025)});
-    }
-  }
-
-  void add_sizes_and_pairs(std::int64_t largest, bool huge) {
-    if (!is_public_) {
-      add_pairs({});
-      return;
-    }
-    Axes axes(base_);
-    auto tiles = tile_mutations(axes, base_.level, effort_.tiles, rng_);
-    cross({size_mutations(axes, base_.level, largest, rng_)});
-    if (huge) {
-      cross({huge_size_mutations(axes)});
-      cross({along_first_dim(), many_columns_mutation(axes)});
-      cross({counts_in_long() ? past_float_range_mutation(axes) : Factor()});
-    }
-    // Specialised kernels also differ by dtype, direction and arguments.
-    for (const Mutation& tile : tiles) {
-      Call call = base_.call;
-      for (const Factor& factor :
-           {sample(all_arguments(), 1, rng_),
-            {tile},
-            sample(dtypes_, 1, rng_),
-            gradient_}) {
-        if (!factor.empty()) {
-          factor[0](call);
-          emit(call);
-        }
-      }
-    }
-    auto sizes = key_size_mutations(
-        axes, base_.level, std::min(largest, effort_.largest_in_pairs));
-    if (largest == kEverySize) {
-      add_long_axes(axes);
-    }
-    cross(
-        {sample(tiles, 1, rng_),
-         with_history(
-             {History::kLeak, History::kRepeated, History::kDirtyAllocator}),
-         joined({{unchanged}, gradient_})});
-    add_sequences(joined(
-        {all_arguments(), dtypes_,
-         key_size_mutations(axes, Level::kQuick, 64)}));
-    add_pairs(joined(
-        {sizes, base_.valid(rank_mutations(base_)),
-         sample(base_.valid(broadcast_mutations(base_)), 2, rng_)}));
-    add_argument_pairs();
-  }
-
- private:
-  static void unchanged(Call& /*call*/) {}
-
-  void emit(Call call) {
-    make_layouts_legal(call, base_.target);
-    if (!writes_to_host(call, base_.target) &&
-        !corrupts_the_cpu(call, base_.target.traits) &&
-        !(call.earlier &&
-          corrupts_the_cpu(*call.earlier, base_.target.traits))) {
-      calls_.push_back(std::move(call));
-    }
-  }
-
-  // The full product of these factors, applied in order.
-  void cross(std::span<const Factor> factors, const Call& call) {
-    if (factors.empty()) {
-      emit(call);
-      return;
-    }
-    for (const Mutation& mutation : factors[0]) {
-      Call mutated = call;
-      mutation(mutated);
-      cross(factors.subspan(1), mutated);
-    }
-  }
-
-  void cross(std::initializer_list<Factor> factors) {
-    cross({factors.begin(), factors.size()}, base_.call);
-  }
-
-  void cross_pairwise(const std::vector<Factor>& factors) {
-    std::vector<std::size_t> counts;
-    std::ranges::transform(factors, std::back_inserter(counts), &Factor::size);
-    for (const auto& row : pairwise_rows(counts, rng_)) {
-      Call call = base_.call;
-      for (std::size_t i = 0; i < row.size(); ++i) {
-        if (row[i] != 0) {
-          factors[i][row[i] - 1](call);
-        }
-      }
-      emit(std::move(call));
-    }
-  }
-
-  Factor all_arguments() const {
-    Factor all;
-    for (const Factor& factor : arguments_) {
-      all = joined({all, factor});
-    }
-    return all;
-  }
-
-  // Work along an outer dim takes another kernel.
-  Factor along_first_dim() const {
-    auto dim = plain_argument(base_.call, "dim");
-    bool takes_dim = base_.target.schema.argumentIndexWithName("dim") &&
-        (dim.isInt() || dim.isNone());
-    return takes_dim && counts_in_long() ? base_.valid({[](Call& call) {
-      set_argument(call, {"dim", c10::IValue(0)});
-    }})
-                                         : Factor();
-  }
-
-  // Indices and counts, which a kernel may keep in a float.
-  bool counts_in_long() const {
-    return !base_.target.traits.pointwise &&
-        std::ranges::any_of(
-            reference_results(base_.call, base_.target),
-            [](const at::Tensor& result) {
-              return result.defined() && result.scalar_type() == at::kLong;
-            });
-  }
-
-  // In a row of pairs, a third change can make the call invalid or move the
-  // work to another dim. The pairs that kernels most often get wrong stand
-  // alone.
-  void add_undiluted_pairs(const Axes& axes) {
-    // A narrow accumulator overflows.
-    cross({one_long_axis_mutations(axes, 1025), dtypes_});
-    // An idle lane adds a zero.
-    cross(
-        {one_long_axis_mutations(axes, 33), dtypes_,
-         one_sign_mutations(base_)});
-    // A dim of size 1 may have any stride, and a tensor is then in two formats.
-    auto slots = layout_slots(base_);
-    for (std::size_t i = 0; i < std::min<std::size_t>(slots.size(), 2); ++i) {
-      cross(
-          {unit_axis_mutations(axes),
-           layout_mutations(base_, slots[i], Breadth::kOneOfEachKind)});
-    }
-  }
-
-  void add_long_axes(const Axes& axes) {
-    if (!base_.target.traits.pointwise) {
-      add_undiluted_pairs(axes);
-    }
-    if (effort_.fast_paths) {
-      add_fast_paths(fast_path_mutations(axes));
-    }
-    add_longest_pairs(one_long_axis_mutations(axes, (1 << 16) + 1));
-  }
-
-  Factor halves() const {
-    const Traits& traits = base_.target.traits;
-    return base_.valid(
-        {to_dtype(at::kHalf, traits), to_dtype(at::kBFloat16, traits)});
-  }
-
-  // Each in float32, in a half type, and with one other change.
-  void add_fast_paths(const Factor& shapes) {
-    auto narrow = halves();
-    auto changes = joined(
-        {all_arguments(), gradient_,
-         shared_layout_mutations(base_, Breadth::kOneOfEachKind)});
-    for (const Mutation& shape : shapes) {
-      cross({{shape}, joined({{unchanged}, sample(narrow, 1, rng_)})});
-      cross({sample(changes, 1, rng_), {shape}});
-    }
-  }
-
-  // The longest sizes are too dear to cross with everything at the quick level.
-  void add_longest_pairs(const Factor& longest) {
-    cross({longest, gradient_});
-    bool full = base_.level == Level::kFull;
-    cross({longest, full ? dtypes_ : halves()});
-    auto shared = shared_layout_mutations(base_, Breadth::kOneOfEachKind);
-    for (const Mutation& size : longest) {
-      cross({{size}, sample(dtypes_, 1, rng_)});
-      cross(
-          {{size},
-           sample(
-               joined({shared, variants_, value_mutations(base_)}),
-               full ? 16 : 1, rng_)});
-    }
-  }
-
-  // The base and then a call that differs from it in one thing, which finds a
-  // cache key that leaves that thing out.
-  void add_sequences(const Factor& differences) {
-    auto first = std::make_shared<const Call>(base_.call);
-    for (const Mutation& difference :
-         sample(differences, 4 * effort_.choices, rng_)) {
-      Call call = base_.with(difference);
-      call.earlier = first;
-      emit(call);
-      if (!gradient_.empty()) {
-        gradient_[0](call);
-        call.earlier = std::make_shared<const Call>(base_.with(gradient_[0]));
-        emit(call);
-      }
-    }
-  }
-
-  void add_pairs(const Factor& shapes) {
-    std::vector<Factor> factors{
-        sample(all_arguments(), effort_.choices, rng_), shapes, dtypes_};
-    if (is_public_) {
-      factors.push_back(value_mutations(base_));
-    }
-    auto slots = layout_slots(base_);
-    for (std::size_t i = 0; i < std::min<std::size_t>(slots.size(), 4); ++i) {
-      factors.push_back(
-          layout_mutations(base_, slots[i], Breadth::kOneOfEachKind));
-    }
-    factors.push_back(variants_);
-    factors.push_back(sample(
-        result_layout_mutations(base_, Breadth::kOneOfEachKind), 4, rng_));
-    cross_pairwise(factors);
-    if (is_public_) {
-      cross_pairwise(
-          {sample(all_arguments(), effort_.choices, rng_), dtypes_,
-           sample(
-               base_.valid(joined(
-                   {mixed_dtype_mutations(base_), placement_mutations(base_)})),
-               effort_.choices, rng_),
-           sample(base_.valid(broadcast_mutations(base_)), 4, rng_),
-           variants_});
-    }
-  }
-
-  // Arguments against each other, as a pool's kernel, stride and ceil_mode.
-  void add_argument_pairs() {
-    std::vector<Factor> factors;
-    factors.reserve(arguments_.size() + 1);
-    for (const Factor& factor : arguments_) {
-      factors.push_back(sample(factor, effort_.choices, rng_));
-    }
-    factors.push_back(gradient_);
-    cross_pairwise(factors);
-  }
-
-  const Base& base_;
-  const Effort& effort_;
-  Rng& rng_;
-  std::vector<Call>& calls_;
-  // Whether the op checks its arguments. If not, a change that is invalid could
-  // corrupt memory, and its sizes and arguments vary through its public op.
-  bool is_public_;
-  Factor dtypes_;
-  Factor gradient_;
-  Factor variants_;
-  Factor every_argument_; // invalid values included
-  std::vector<Factor> arguments_;
-};
 
 // The in-place, clone and out= forms of some seeds of each dtype.
 void add_twins(
@@ -408,12 +35,36 @@ void add_twins(
               return operand->same_as ||
                   std::ranges::count(operand->layout.strides, 0) > 0;
             });
-        if (!writes_to_host(call, target) &&
-            !corrupts_the_cpu(call, target.traits) &&
+        if (can_be_checked(call, target) &&
             !(overlaps && call.variant == Variant::kInPlace)) {
           calls.push_back(std::move(call));
         }
       }
+    }
+  }
+}
+
+std::optional<Call>
+raised_to(std::int64_t rank, const Call& base, const Target& target) {
+  for (const Mutation& raise : {to_rank(rank), to_rank_at_end(rank)}) {
+    Call raised = base;
+    raise(raised);
+    if (rank_of(base) < rank && rank_of(raised) == rank &&
+        probe(raised, target)) {
+      return raised;
+    }
+  }
+  return std::nullopt;
+}
+
+// Two dims at least for the sizes, and four and five somewhere for
+// channels-last and for kernels that fold their dims.
+void add_ranks(std::vector<Call>& bases, const Target& target, bool odd_too) {
+  bases[0] = raised_to(2, bases[0], target).value_or(bases[0]);
+  for (std::int64_t rank : {3, 4, 5}) {
+    if (auto raised = odd_too || rank == 4 ? raised_to(rank, bases[0], target)
+                                           : std::nullopt) {
+      bases.push_back(std::move(*raised));
     }
   }
 }
@@ -426,7 +77,6 @@ mutate(std::span<const Call> seeds, const Target& target, const Plan& plan) {
   if (plan.level == Level::kSmoke) {
     return calls;
   }
-  bool full = plan.level == Level::kFull;
   const Effort effort = effort_for(target, plan.level);
   Rng rng(plan.seed, op_name(target.schema));
   add_twins(seeds, target, effort.seeds_with_twins, rng, calls);
@@ -436,37 +86,10 @@ mutate(std::span<const Call> seeds, const Target& target, const Plan& plan) {
       seeds, target,
       pointwise ? std::max<std::size_t>(effort.deep_bases, 1) : effort.bases);
   if (!bases.empty() && checks_its_arguments(target.traits)) {
-    // Two dims at least for the sizes, and four and five somewhere for
-    // channels-last and for kernels that fold their dims.
-    for (std::int64_t rank : {2, 3, 4, 5}) {
-      if (rank % 2 == 1 && (pointwise || effort.deep_bases == 0)) {
-        continue;
-      }
-      for (const Mutation& raise : {to_rank(rank), to_rank_at_end(rank)}) {
-        Call raised = bases[0];
-        raise(raised);
-        if (rank_of(bases[0]) < rank && rank_of(raised) == rank &&
-            probe(raised, target)) {
-          rank == 2 ? void(bases[0] = raised) : bases.push_back(raised);
-          break;
-        }
-      }
-    }
+    add_ranks(bases, target, !pointwise && effort.deep_bases > 0);
   }
   for (std::size_t i = 0; i < bases.size(); ++i) {
-    Base base{bases[i], target, seeds, plan.level};
-    Mutator mutator(base, effort, rng, calls);
-    mutator.add_singles();
-    if (i == 0 || (full && i < effort.deep_bases)) {
-      mutator.add_specials();
-    }
-    if (i < (pointwise ? effort.deep_bases / 2 : effort.deep_bases)) {
-      mutator.add_sizes_and_pairs(
-          i < effort.deep_bases / 2 ? kEverySize : 1025,
-          effort.huge_sizes && i == 0);
-    } else if (!pointwise) {
-      mutator.add_key_sizes();
-    }
+    add_crossings({bases[i], target, seeds, plan.level}, i, effort, rng, calls);
   }
   return calls;
 }

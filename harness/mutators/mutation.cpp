@@ -16,7 +16,7 @@ Factor Base::valid(Factor factor) const {
 }
 
 std::optional<std::int64_t> probe(const Call& call, const Target& target) {
-  if (corrupts_the_cpu(call, target.traits)) {
+  if (cpu_mishandles(call, target.traits)) {
     return std::nullopt;
   }
   Silence silence;

@@ -3,6 +3,15 @@
 #include "harness/mutators/roles.h"
 
 namespace mpsgate {
+namespace {
+
+void keep_last_dims(std::vector<std::int64_t>& sizes, std::int64_t count) {
+  sizes.erase(
+      sizes.begin(),
+      sizes.end() - std::min<std::int64_t>(std::ssize(sizes), count));
+}
+
+} // namespace
 
 Mutation to_rank(std::int64_t rank, std::int64_t added_size) {
   return [=](Call& call) {
@@ -16,9 +25,7 @@ Mutation to_rank(std::int64_t rank, std::int64_t added_size) {
             sizes.begin(),
             added_size + (added_size > 1 && sizes.size() == 2 ? 1 : 0));
       }
-      sizes.erase(
-          sizes.begin(),
-          sizes.end() - std::min<std::int64_t>(std::ssize(sizes), rank));
+      keep_last_dims(sizes, rank);
     }
   };
 }
@@ -68,11 +75,7 @@ Factor broadcast_mutations(const Base& base) {
          rank <= 2 && rank + 1 < std::ssize(slot.in(base.call)->sizes);
          ++rank) {
       factor.push_back(on(slot, [rank](Operand& operand) {
-        auto& sizes = operand.sizes;
-        sizes.erase(
-            sizes.begin(),
-            sizes.end() -
-                std::min(std::ssize(sizes), static_cast<std::ptrdiff_t>(rank)));
+        keep_last_dims(operand.sizes, rank);
       }));
     }
     for (std::int64_t size : {1, 2}) {

@@ -62,8 +62,10 @@ bool names_a_choice(std::string_view argument) {
               "physical_layout"});
 }
 
-bool restates_sizes(std::string_view argument) {
-  return is_one_of(argument, {"scales_d", "scales_h", "scales_w"});
+bool restates_sizes(std::string_view argument, bool is_tensor) {
+  // The quantised ops have a tensor of that name.
+  return !is_tensor &&
+      is_one_of(argument, {"scales", "scales_d", "scales_h", "scales_w"});
 }
 
 std::int64_t rank_of(const Call& call) {

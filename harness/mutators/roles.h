@@ -26,7 +26,7 @@ bool names_a_dim(std::string_view argument);
 bool names_a_choice(std::string_view argument);
 
 // An upsampling op's scales, which must agree with its output size.
-bool restates_sizes(std::string_view argument);
+bool restates_sizes(std::string_view argument, bool is_tensor);
 
 // The highest rank among the operands.
 std::int64_t rank_of(const Call& call);

@@ -96,6 +96,9 @@ std::vector<Call> transfers_through(
           plan.level == Level::kFull || c10::multiply_integers(sizes) < 4096;
       // A copy without a cast takes another route, so it gets rows of its own.
       for (bool casts : {false, true}) {
+        if (casts && !casts_too) {
+          continue;
+        }
         std::vector<std::size_t> counts{
             sources.size(),
             casts ? targets.size() : 1,
@@ -104,20 +107,17 @@ std::vector<Call> transfers_through(
             3,
             2,
             overload == "copy_" ? kBroadcasts : 1};
-        for (auto row : !casts || casts_too
-                 ? pairwise_rows(counts, rng)
-                 : std::vector<std::vector<std::size_t>>()) {
+        for (auto row : pairwise_rows(counts, rng)) {
           for (std::size_t i = 0; i < row.size(); ++i) {
             row[i] = row[i] == 0 ? rng.below(counts[i]) : row[i] - 1;
           }
-          row[6] = overload == "copy_" ? row[6] : kBroadcasts;
           auto dtype = sources[row[0]];
           auto result = casts || c10::toRealValueType(dtype) == at::kDouble
               ? targets[row[1]]
               : dtype;
           Operand source{
-              dtype, source_sizes(sizes, row[6]), layouts[row[2]],
-              values_for(dtype, result, row[4]), from};
+              dtype, overload == "copy_" ? source_sizes(sizes, row[6]) : sizes,
+              layouts[row[2]], values_for(dtype, result, row[4]), from};
           Operand destination{result, sizes, layouts[row[3]], {}, to};
           calls.push_back(transfer(overload, source, destination, row[5] == 1));
         }

@@ -17,17 +17,18 @@ void visit_fields(T& value, Visit& visit) {
   if constexpr (
       kIsOneOf<
           T, Loaded, Refused, Names, ListGroups, ListCases, ListOps,
-          SwitchFaults, RunListed>) {
+          SwitchFaults>) {
     auto& [a] = value;
     visit(a);
-  } else if constexpr (kIsOneOf<T, Listing, Opened, Finished>) {
+  } else if constexpr (kIsOneOf<T, Listing, Opened, Finished, RunListed>) {
     auto& [a, b] = value;
     visit(a, b);
   } else if constexpr (kIsOneOf<T, ShrinkCase>) {
     visit(value.id);
   } else if constexpr (
       kIsOneOf<
-          T, Source, SuiteFacts, Started, WriteScripts, ShrinkStep, Written>) {
+          T, Source, SuiteFacts, Started, Ahead, WriteScripts, ShrinkStep,
+          Written>) {
     auto& [a, b, c] = value;
     visit(a, b, c);
   } else if constexpr (kIsOneOf<T, Outcome>) {

@@ -49,8 +49,9 @@ struct SwitchFaults { // Names: none
 };
 struct RunListed { // Started and Finished for each case, then Done
   std::vector<std::uint32_t> indices; // into the last Listing
+  bool in_batches = false; // allows Ahead between the cases
 };
-struct Proceed {}; // answers a Finished that has `printed` set
+struct Proceed {}; // answers a Finished or an Ahead that has `printed` set
 struct ShrinkCase { // ShrinkStep
   std::string id;
 };
@@ -106,6 +107,12 @@ struct Finished {
   // so the text cannot be mistaken for the next case's.
   bool printed = false;
 };
+// The worker is busy with a batch, so what goes wrong now has no one case.
+struct Ahead {
+  std::uint32_t touched = 0; // how many of the request's cases, from its start
+  std::string error; // what the device raised; Done follows
+  bool printed = false; // as in Finished
+};
 struct Done {
   // The worker has grown too large or its device has broken. It may have
   // stopped before the end of the request.
@@ -130,6 +137,7 @@ using Reply = std::variant<
     Listing,
     Started,
     Finished,
+    Ahead,
     Done,
     ShrinkStep,
     Written>;

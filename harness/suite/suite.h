@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -11,12 +12,18 @@
 
 namespace mpsgate {
 
+struct Call;
+struct Target;
+
 struct Case {
   std::string id; // unique among all suites
   std::string op; // aten base name, for --op; may be empty
   std::string dtype; // "float32", for --dtype; may be empty
   std::function<Outcome(const Context&)> run;
   Hazard hazard = Hazard::kNone;
+  // Set where `run` only checks this call, which a batch may then do instead.
+  std::shared_ptr<const Call> call;
+  const Target* target = nullptr;
 };
 
 // A named set of cases, split into groups. A worker takes one group at a time.

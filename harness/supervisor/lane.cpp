@@ -33,6 +33,27 @@ Outcome outcome_of(const WorkerDied& error) {
       .detail = fmt::format("{}\n{}", error.what(), error.death.detail)};
 }
 
+// For each case that is run singly after a batch went wrong. If none of them
+// goes wrong in that way, the last one carries what was seen.
+void settle(std::optional<Trouble>& trouble, Outcome& outcome) {
+  const Outcome& seen = trouble->outcome;
+  if (outcome.verdict == seen.verdict &&
+      (seen.verdict == Verdict::kCrash || outcome.cause == seen.cause)) {
+    trouble.reset();
+  } else if (--trouble->cases == 0) {
+    if (!row_of(outcome.verdict).fails_gate) {
+      outcome = {
+          .verdict = Verdict::kFlaky,
+          .cause = seen.cause,
+          .detail =
+              "seen in a batch that ends with this case, and in none of "
+              "its cases alone\n" +
+              seen.detail};
+    }
+    trouble.reset();
+  }
+}
+
 // The suite threw, or lists other cases than it did before.
 struct BadListing : std::runtime_error {
   using std::runtime_error::runtime_error;
@@ -94,6 +115,8 @@ void Lane::open(std::size_t group) {
 
 void Lane::run_batch(std::size_t group, std::span<const std::uint32_t> batch) {
   const auto& source = crew_.backlog.group(group).source;
+  bool singly = false;
+  std::optional<Trouble> trouble;
   for (int deaths = 0; !batch.empty();) {
     try {
       const auto& listing = list(group);
@@ -103,9 +126,18 @@ void Lane::run_batch(std::size_t group, std::span<const std::uint32_t> batch) {
       }
       listed_ = group;
       batch = batch.subspan(worker_->run(
-          batch, limit(group), [&](std::uint32_t index, CaseResult&& result) {
+          batch, limit(group),
+          [&](std::uint32_t index, CaseResult&& result) {
+            if (trouble) {
+              settle(trouble, result.outcome);
+            }
             note(source, index, std::move(result));
-          }));
+          },
+          !singly));
+      if (auto fresh = worker_->take_trouble()) {
+        trouble = std::move(fresh);
+        singly = true;
+      }
       deaths = 0;
       confirm_suspects();
     } catch (const WorkerDied& error) {

@@ -134,9 +134,11 @@ Written Worker::scripts(const WriteScripts& request) {
 std::size_t Worker::run(
     std::span<const std::uint32_t> indices,
     Seconds limit,
-    const OnResult& on_result) {
-  process_.send(RunListed{{indices.begin(), indices.end()}});
+    const OnResult& on_result,
+    bool in_batches) {
+  process_.send(RunListed{{indices.begin(), indices.end()}, in_batches});
   std::size_t count = 0;
+  std::size_t touched = 0; // by batches
   std::optional<Started> running;
   auto finish = [&](Outcome outcome) {
     on_result(
@@ -162,6 +164,21 @@ std::size_t Worker::run(
         return count;
       }
       process_.send(Proceed{});
+    } else if (auto* ahead = std::get_if<Ahead>(&*reply)) {
+      touched = ahead->touched;
+      auto outcome = ahead->error.empty()
+          ? Outcome::pass()
+          : Outcome::fail("error", ahead->error);
+      outcome = ahead->printed ? with_gpu_faults(outcome) : outcome;
+      if (outcome.verdict != Verdict::kPass) {
+        trouble_ = {std::move(outcome), touched - count};
+      }
+      if (!usable_) {
+        return count;
+      }
+      if (ahead->printed) {
+        process_.send(Proceed{});
+      }
     } else {
       usable_ = !std::get<Done>(*reply).worn_out;
       return count;
@@ -170,8 +187,9 @@ std::size_t Worker::run(
   usable_ = false;
   if (running) {
     finish(outcome_of(process_.death()));
-  }
-  if (count == 0) {
+  } else if (touched > count) {
+    trouble_ = {outcome_of(process_.death()), touched - count};
+  } else if (count == 0) {
     throw WorkerDied("waiting for cases", process_.death());
   }
   return count;

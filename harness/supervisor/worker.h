@@ -4,6 +4,7 @@
 #include <functional>
 #include <span>
 #include <stdexcept>
+#include <utility>
 #include <vector>
 
 #include "harness/protocol/issue.h"
@@ -21,6 +22,13 @@ struct WorkerDied : std::runtime_error {
 // The cause of the SKIP that a crash or hang of the CPU reference gives.
 inline constexpr std::string_view kReferenceCrashed =
     "the CPU reference crashed";
+
+// What went wrong while a worker was busy with a batch. It belongs to one of
+// the next `cases` cases, none of which has a result yet.
+struct Trouble {
+  Outcome outcome;
+  std::size_t cases = 0;
+};
 
 // A worker as the supervisor sees it. Every call but the constructor waits for
 // the answer, and can throw SetupError (the worker refused), WorkerDied and
@@ -51,7 +59,12 @@ class Worker {
   std::size_t run(
       std::span<const std::uint32_t> indices,
       Seconds limit,
-      const OnResult& on_result);
+      const OnResult& on_result,
+      bool in_batches = false);
+  // Why the last run in batches stopped early, if a batch went wrong.
+  std::optional<Trouble> take_trouble() {
+    return std::exchange(trouble_, std::nullopt);
+  }
 
   // False once it has died, has seen a GPU fault or has grown too large.
   bool usable() const {
@@ -77,6 +90,7 @@ class Worker {
   std::optional<Opened> opened_;
   std::optional<Source> listed_;
   Listing listing_;
+  std::optional<Trouble> trouble_;
 };
 
 } // namespace mpsgate

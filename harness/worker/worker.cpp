@@ -12,10 +12,12 @@
 #include <fstream>
 
 #include "fixtures/faults/faults.h"
+#include "harness/check/silence.h"
 #include "harness/device/device.h"
 #include "harness/device/platform.h"
 #include "harness/worker/channel.h"
 #include "harness/worker/listing.h"
+#include "harness/worker/lookahead.h"
 #include "harness/worker/shrinking.h"
 #include "suites/ops/coverage.h"
 #include "suites/regressions/catalogue.h"
@@ -36,11 +38,6 @@ void make_expendable() {
   std::ofstream("/proc/self/oom_score_adj") << 1000;
 #endif
 }
-
-// Warnings would make every case that causes one wait for the supervisor.
-struct SilentWarnings : c10::WarningHandler {
-  void process(const c10::Warning& /*warning*/) override {}
-};
 
 void enable_faults(const std::vector<std::string>& faults, c10::Device device) {
   auto names = fmt::format("{}", fmt::join(faults, ","));
@@ -98,6 +95,7 @@ class Server {
   void open() {
     context_ = open_device(setup_.device);
     context_.seed = setup_.plan.seed;
+    batches_ = context_.device.is_mps() || context_.device.is_cuda();
     context_.send_invalid_calls =
         setup_.send_invalid_calls.value_or(context_.send_invalid_calls);
     context_.enter = [this](Phase phase) { channel_.enter(phase); };
@@ -145,11 +143,70 @@ class Server {
   }
 
   void handle(const RunListed& request) {
-    bool worn_out = false;
-    for (std::size_t i = 0; i < request.indices.size() && !worn_out; ++i) {
-      worn_out = !run(cases_.at(request.indices[i])) || has_grown_too_large();
+    std::vector<const Case*> due;
+    due.reserve(request.indices.size());
+    for (auto index : request.indices) {
+      due.push_back(&cases_.at(index));
     }
-    channel_.send(Done{worn_out});
+    channel_.send(
+        Done{
+            !(request.in_batches && batches_ ? run_in_batches(due)
+                                             : run_singly(due))});
+  }
+
+  // These three return whether the worker can take more.
+  bool run_singly(const std::vector<const Case*>& due) {
+    return std::ranges::all_of(
+        due, [this](const Case* one) { return run(*one, one->run); });
+  }
+
+  bool run_in_batches(const std::vector<const Case*>& due) {
+    std::optional<Ahead> ahead;
+    Lookahead lookahead(due, context_, [&](std::size_t touched) {
+      ahead = {static_cast<std::uint32_t>(touched)};
+      channel_.send(*ahead);
+    });
+    for (std::size_t i = 0; i < due.size(); ++i) {
+      auto error = lookahead.reach(i);
+      if (auto last = std::exchange(ahead, std::nullopt)) {
+        channel_.enter(Phase::kDevice);
+        last->error = error ? error->detail : "";
+        last->printed = channel_.printed();
+        channel_.send(*last);
+        if (last->printed) {
+          channel_.receive();
+        }
+      }
+      if (error) {
+        return device_works(context_.device);
+      }
+      bool fit = run(*due[i], [&](const Context&) { return lookahead.run(i); });
+      batches_ = !lookahead.gave_up();
+      if (!fit) {
+        return false;
+      }
+    }
+    return true;
+  }
+
+  bool run(const Case& one, const std::function<Outcome(const Context&)>& how) {
+    channel_.enter(Phase::kDevice);
+    channel_.send(Started{one.id, one.op, one.dtype});
+    bool allowed = one.hazard == Hazard::kNone ||
+        std::ranges::count(setup_.allowed, one.hazard) > 0;
+    auto outcome =
+        allowed ? run_guarded(how, context_) : skip_hazard(one.hazard);
+    channel_.enter(Phase::kDevice);
+    // A case that did not pass may have left work queued, or the device broken.
+    bool healthy =
+        outcome.verdict == Verdict::kPass || device_works(context_.device);
+    bool printed = channel_.printed();
+    channel_.send(Finished{std::move(outcome), printed});
+    if (printed) {
+      channel_.receive();
+      healthy = healthy && device_works(context_.device);
+    }
+    return healthy && !has_grown_too_large();
   }
 
   bool has_grown_too_large() {
@@ -172,39 +229,11 @@ class Server {
     serve_scripts(request, setup_.plan.seed, channel_);
   }
 
-  // Returns whether the device can take another case.
-  bool run(const Case& one) {
-    channel_.enter(Phase::kDevice);
-    channel_.send(Started{one.id, one.op, one.dtype});
-    bool allowed = one.hazard == Hazard::kNone ||
-        std::ranges::count(setup_.allowed, one.hazard) > 0;
-    auto outcome =
-        allowed ? run_guarded(one.run, context_) : skip_hazard(one.hazard);
-    channel_.enter(Phase::kDevice);
-    // A case that did not pass may have left work queued, or the device broken.
-    bool healthy = outcome.verdict == Verdict::kPass || device_works();
-    bool printed = channel_.printed();
-    channel_.send(Finished{std::move(outcome), printed});
-    if (printed) {
-      channel_.receive();
-      return healthy && device_works();
-    }
-    return healthy;
-  }
-
-  bool device_works() const {
-    try {
-      synchronize(context_.device);
-      return true;
-    } catch (const std::exception&) {
-      return false;
-    }
-  }
-
   Channel channel_;
   Setup setup_;
   Context context_;
   std::vector<Case> cases_;
+  bool batches_ = false; // they pay where a wait for the device is dear
   std::int64_t first_footprint_ = 0;
   std::chrono::steady_clock::time_point measured_;
 };
@@ -220,8 +249,8 @@ void worker_main() {
   // NNPACK's transforms are less exact than plain sums.
   at::globalContext().setUserEnabledMkldnn(false);
   at::globalContext().setUserEnabledNNPACK(false);
-  SilentWarnings silence;
-  c10::WarningUtils::WarningHandlerGuard guard(&silence);
+  // Warnings would make every case that causes one wait for the supervisor.
+  Silence silence;
   server.serve();
 }
 

@@ -5,16 +5,22 @@
 namespace mpsgate::regressions {
 namespace {
 
+template <class Error = c10::Error, class Compute>
+Outcome expect_refusal(const char* otherwise, const Compute& compute) {
+  try {
+    compute().cpu();
+  } catch (const Error&) {
+    return Outcome::pass();
+  }
+  return Outcome::fail("missing error", otherwise);
+}
+
 Outcome refuse_late_first_offset(const Context& context) {
   auto weight = at::ones({10, 3}, context.device);
   auto indices = at::arange(10).to(context.device);
   auto offsets = at::arange(5, 9, 3).to(context.device);
-  try {
-    std::get<0>(at::embedding_bag(weight, indices, offsets)).cpu();
-  } catch (const c10::Error&) {
-    return Outcome::pass();
-  }
-  return Outcome::fail("missing error", "offsets of 5 and 8 were accepted");
+  return expect_refusal("offsets of 5 and 8 were accepted",
+                        [&] { return std::get<0>(at::embedding_bag(weight, indices, offsets)); });
 }
 
 void start_at_zero(Invocation& call) {
@@ -51,12 +57,8 @@ Outcome refuse_host_right_side(const Context& context) {
 
 Outcome refuse_float_indices(const Context& context) {
   auto zero = at::zeros({1, 1, 1}, context.device);
-  try {
-    at::max_unpool2d(zero, zero, {2, 2}).cpu();
-  } catch (const c10::Error&) {
-    return Outcome::pass();
-  }
-  return Outcome::fail("missing error", "float indices were accepted");
+  return expect_refusal("float indices were accepted",
+                        [&] { return at::max_unpool2d(zero, zero, {2, 2}); });
 }
 
 // An error without this text turns into an empty result.
@@ -74,12 +76,9 @@ Effect checks_only(std::string text) {
 }
 
 Outcome refuse_singular_matrix(const Context& context) {
-  try {
-    at::linalg_solve(at::ones({2, 2}, context.device), at::ones({2, 1}, context.device)).cpu();
-  } catch (const c10::LinAlgError&) {
-    return Outcome::pass();
-  }
-  return Outcome::fail("missing error", "a singular matrix was accepted");
+  return expect_refusal<c10::LinAlgError>("a singular matrix was accepted", [&] {
+    return at::linalg_solve(at::ones({2, 2}, context.device), at::ones({2, 1}, context.device));
+  });
 }
 
 const bool added = add(

@@ -194,10 +194,8 @@ const bool added = add(
          .right = {1, 2, 3, 4, 5, 6},
          .control = "clamp(self=f32[2,3]:stepped1,min=0,max=9)",
          .symptom = got("[1, 4, 2, 5, 3, 6]"),
-         .fault = {{{"log", "clamp"},
-                    where("self", is_strided) &&
-                        where("self", &Tensor::is_non_overlapping_and_dense),
-                    misreads("self", without_strides)}}},
+         .fault =
+             {{{"log", "clamp"}, where("self", is_permuted), misreads("self", without_strides)}}},
         {.issue = "pytorch#81384",
          .summary =
              "adding a bias to an einsum's result shuffles it, modelled as add misreading a permuted input",

@@ -2,6 +2,8 @@
 // lists its groups, separated by ';', and each group's steps:
 //   SCRIPT="pass*100 segfault pass; hang"
 // A step's cases have the ids scripted/GROUP/STEP/N, and the step is their op.
+// After "op-", a step is the device's side of an op case, which a batch may
+// run.
 
 #include <ATen/ATen.h>
 #include <fmt/format.h>
@@ -16,6 +18,8 @@
 #include <sstream>
 #include <thread>
 
+#include "harness/calls/case_id.h"
+#include "harness/check/call_case.h"
 #include "harness/suite/suite.h"
 
 namespace mpsgate {
@@ -118,6 +122,15 @@ const std::map<std::string, Step> kSteps{
     {"huge-detail",
      [](auto&) { return Outcome::pass(std::string(3 << 20, 'x')); }},
     {"flaky", [](auto&) { return fail_if(first_time("flaked")); }},
+    {"segfault-once",
+     [](auto&) {
+       return first_time("crashed") ? die_of(SIGSEGV) : Outcome::pass();
+     }},
+    {"throw-once",
+     [](auto&) {
+       return first_time("threw") ? throw std::runtime_error("thrown")
+                                  : Outcome::pass();
+     }},
     {"poison",
      [](auto&) {
        ++poison;
@@ -157,6 +170,22 @@ const std::map<std::string, Step> kSteps{
      }},
 };
 
+// A step that fails makes the op's result wrong.
+Case as_op_case(const std::string& step) {
+  static std::map<std::string, Target> targets;
+  auto [entry, is_new] = targets.try_emplace(step, target_of("neg"));
+  Target& target = entry->second;
+  if (is_new && step.starts_with("reference-")) {
+    target.reference = [run = kSteps.at(step)](Stack&) { run({}); };
+  } else if (is_new) {
+    target.on_device = [run = kSteps.at(step)](Stack& stack) {
+      bool right = run({}).verdict == Verdict::kPass;
+      stack[0] = stack[0].toTensor() * (right ? -1 : 1);
+    };
+  }
+  return case_of(parse_id("neg(self=f32[3])"), target);
+}
+
 std::vector<std::string> scripts() {
   const char* text = std::getenv("SCRIPT");
   std::istringstream all(text == nullptr ? "pass" : text);
@@ -193,12 +222,13 @@ std::vector<Case> cases(const Plan& /*plan*/, const std::string& group) {
     for (int left =
              star == std::string::npos ? 1 : std::stoi(word.substr(star + 1));
          left > 0; --left) {
-      listed.push_back(
-          {.id = fmt::format("scripted/{}/{}/{}", group, step, listed.size()),
-           .op = step,
-           .dtype = listed.size() % 2 == 0 ? "float32" : "float16",
-           .run = kSteps.at(step),
-           .hazard = step == "large" ? Hazard::kLarge : Hazard::kNone});
+      Case one = step.starts_with("op-") ? as_op_case(step.substr(3))
+                                         : Case{.run = kSteps.at(step)};
+      one.id = fmt::format("scripted/{}/{}/{}", group, step, listed.size());
+      one.op = step;
+      one.dtype = listed.size() % 2 == 0 ? "float32" : "float16";
+      one.hazard = step == "large" ? Hazard::kLarge : Hazard::kNone;
+      listed.push_back(std::move(one));
     }
   }
   return listed;

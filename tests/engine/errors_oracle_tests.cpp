@@ -1,0 +1,113 @@
+#include "harness/check/refusals.h"
+#include "tests/engine/twisted.h"
+
+namespace mpsgate {
+namespace {
+
+TEST(ErrorsOracle, TellsALackFromAFault) {
+  auto raising = [](const char* message) {
+    return [message](const Target&, Stack&) { TORCH_CHECK(false, message); };
+  };
+  auto accepting = [](const Target&, Stack& stack) { stack.resize(1); };
+  EXPECT_EQ(verdict("neg(self=f32[3])", raising("buffer too small")), "error");
+  EXPECT_EQ(
+      verdict("neg(self=f32[3])", raising("lengths > 512 are not supported")),
+      "error");
+  EXPECT_EQ(
+      verdict("neg(self=f32[3])", raising("neg not implemented for 'Float'")),
+      "the device lacks this dtype");
+  EXPECT_EQ(
+      verdict("dot(self=f32[3],tensor=f32[4])", raising("sizes differ")),
+      "pass");
+  EXPECT_EQ(
+      verdict("dot(self=f32[3],tensor=f32[4])", accepting), "missing error");
+  EXPECT_EQ(
+      verdict(
+          "embedding_bag(weight=f32[3,2],indices=i64[4]:0..2,offsets=i64[1]{1}"
+          ")",
+          accepting),
+      "missing error");
+  EXPECT_THAT(
+      verdict("erfinv(self=c64[3])", accepting),
+      testing::HasSubstr("no reference"));
+}
+
+TEST(ErrorsOracle, LetsADeviceRefuseAWholeCpuTensorButNotACopyOfOne) {
+  auto refusing = [](const Target&, Stack&) { TORCH_CHECK(false, "no"); };
+  EXPECT_EQ(verdict("dot(self=f32[3],tensor=f32[3]:host)", refusing), "pass");
+  EXPECT_EQ(verdict("copy_(self=f32[3],src=f32[3]:host)", refusing), "error");
+}
+
+TEST(ErrorsOracle, LetsOnlyAFillRefuseANumberThatHalfCannotHold) {
+  auto refusing = [](const Target&, Stack&) {
+    TORCH_CHECK(false, "cannot be converted to c10::Half without overflow");
+  };
+  EXPECT_EQ(
+      verdict("fill.Scalar(self=f16[],value=100000)", refusing),
+      "a number does not fit the dtype");
+  EXPECT_EQ(verdict("div.Scalar(self=f16[3],other=100000)", refusing), "error");
+}
+
+TEST(ErrorsOracle, DoesNotTakeAMissingKernelForARefusal) {
+  auto missing = [](const Target&, Stack&) {
+    TORCH_CHECK_NOT_IMPLEMENTED(false, "Could not run 'aten::erfinv'");
+  };
+  EXPECT_EQ(
+      verdict("erfinv(self=c64[3])", missing), "the device lacks this op");
+  auto limited = [](const Target&, Stack&) {
+    TORCH_CHECK(false, "more than 2 elements are not supported");
+  };
+  EXPECT_EQ(
+      verdict("neg(self=f32[3])", limited),
+      "the device lacks this form of the op");
+}
+
+TEST(ErrorsOracle, KeepsUncheckedIndicesFromADeviceThatTakesOnlyValidCalls) {
+  Call call = parse_id(
+      "index_add(self=f32[5,0],dim=1,index=i64[1]{0},source=f32[5,1])");
+  EXPECT_EQ(check(call, {.send_invalid_calls = false}).verdict, Verdict::kSkip);
+  EXPECT_EQ(check(call, {}).verdict, Verdict::kPass);
+}
+
+TEST(ErrorsOracle, KeepsIndicesThatOnlyTheCpuWrapsOrWidensFromIt) {
+  Context context;
+  context.send_invalid_calls = false;
+  auto verdict_of = [&](const char* id) {
+    return check(parse_id(id), context).verdict;
+  };
+  for (const char* id :
+       {"embedding_renorm_(self=f32[5,5],indices=i64[2]:-2..-1,max_norm=1.0,"
+        "norm_type=2.0)",
+        "take(self=f32[5],index=i64[2]{1,-1})",
+        "gather(self=f32[5],dim=0,index=i32[2]{1})"}) {
+    EXPECT_EQ(verdict_of(id), Verdict::kSkip) << id;
+  }
+  EXPECT_EQ(verdict_of("take(self=f32[5],index=i64[2]{1,4})"), Verdict::kPass);
+}
+
+TEST(ErrorsOracle, KeepsMisalignedAttentionFromCudaAlone) {
+  auto is_sent = [](const std::string& layout, c10::Device device) {
+    return !withheld(
+        parse_id(
+            "scaled_dot_product_attention(query=f16[1,2,8]" + layout +
+            ",key=f16[1,2,8],value=f16[1,2,8])"),
+        {.device = device, .send_invalid_calls = false});
+  };
+  EXPECT_TRUE(is_sent(":transposed0", c10::kCUDA));
+  EXPECT_FALSE(is_sent(":offset3", c10::kCUDA));
+  EXPECT_TRUE(is_sent(":offset3", c10::kMPS));
+}
+
+TEST(ErrorsOracle, KeepsThemFromItInAnEarlierCallToo) {
+  for (std::string earlier :
+       {"index_add(self=f32[5,0],dim=1,index=i64[1]{0},source=f32[5,1])",
+        "dot(self=f32[3],tensor=f32[3]:host)"}) {
+    Call call = parse_id(earlier + ";neg(self=f32[3])");
+    EXPECT_EQ(
+        check(call, {.send_invalid_calls = false}).verdict, Verdict::kSkip);
+    EXPECT_EQ(check(call, {}).verdict, Verdict::kPass);
+  }
+}
+
+} // namespace
+} // namespace mpsgate

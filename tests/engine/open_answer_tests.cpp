@@ -1,0 +1,94 @@
+#include <ATen/CPUGeneratorImpl.h>
+
+#include "tests/engine/twisted.h"
+
+namespace mpsgate {
+namespace {
+
+TEST(TiesOracle, AllowsAnotherIndexUnlessTheFirstIsPromised) {
+  auto index = [](const std::vector<std::int64_t>& indices) -> Twist {
+    return [indices](Stack&, Stack& results) {
+      results.back() = at::tensor(indices).view_as(results.back().toTensor());
+    };
+  };
+  EXPECT_EQ(twisted("sort(self=f32[3]{1,1,2})", index({1, 0, 2})), "pass");
+  EXPECT_EQ(twisted("sort(self=f32[3]{1,1,2})", index({1, 1, 2})), "values");
+  EXPECT_EQ(twisted("sort(self=f32[3]{1,1,2})", index({0, 2, 1})), "values");
+  EXPECT_EQ(
+      twisted("sort.stable(self=f32[3]{1,1,2},stable=True)", index({1, 0, 2})),
+      "values");
+  EXPECT_EQ(twisted("argmax(self=f32[3]{2,2,1})", index({1})), "values");
+}
+
+TEST(TiesOracle, AllowsAnyValueThatIsAsFrequent) {
+  auto mode = [](float value, std::int64_t index) -> Twist {
+    return [=](Stack&, Stack& results) {
+      results = {at::scalar_tensor(value), at::scalar_tensor(index, at::kLong)};
+    };
+  };
+  EXPECT_EQ(twisted("mode(self=f32[5]{1,1,2,2,3})", mode(2, 3)), "pass");
+  EXPECT_EQ(twisted("mode(self=f32[5]{1,1,2,2,3})", mode(3, 4)), "values");
+  EXPECT_EQ(twisted("mode(self=f32[5]{1,1,2,2,3})", mode(3, 3)), "values");
+}
+
+TEST(CollisionsOracle, AllowsAnyOfTheWrites) {
+  std::string id =
+      "scatter.src(self=f32[2]{0},dim=0,index=i64[2]{0},src=f32[2]{5,7})";
+  auto result = [](const std::vector<float>& values) -> Change {
+    return [values](const at::Tensor&) { return at::tensor(values); };
+  };
+  EXPECT_EQ(changed(id, result({5, 0})), "pass");
+  EXPECT_EQ(changed(id, result({12, 0})), "values");
+  EXPECT_EQ(changed(id, result({7, 5})), "values");
+}
+
+TEST(FactorisationsOracle, AllowsSignsThatCancel) {
+  for (std::string id :
+       {"linalg_svd(A=f32[5,4],full_matrices=False)",
+        "linalg_qr(A=f32[5,4])"}) {
+    EXPECT_EQ(changed(id, scaled(-1)), "values") << id;
+    EXPECT_EQ(
+        twisted(
+            id,
+            [](Stack&, Stack& results) {
+              results.front() = -results.front().toTensor();
+              results.back() = -results.back().toTensor();
+            }),
+        "pass")
+        << id;
+  }
+}
+
+TEST(RandomOracle, JudgesSupportSeedingAndDistribution) {
+  std::string id = "rand_like(self=f32[4000])";
+  auto unseeded = at::detail::createCPUGenerator(7);
+  EXPECT_EQ(changed(id, [](const at::Tensor& x) { return x.flip(0); }), "pass");
+  EXPECT_EQ(changed(id, scaled(1.01)), "support");
+  EXPECT_EQ(
+      changed(id, [](const at::Tensor& x) { return x.pow(1.3); }),
+      "distribution");
+  EXPECT_EQ(
+      changed(
+          id, [](const at::Tensor& x) { return x.slice(0, 2000).repeat(2); }),
+      "distribution");
+  EXPECT_EQ(
+      changed(
+          id, [&](const at::Tensor& x) { return x.uniform_(0, 1, unseeded); }),
+      "seeding");
+  EXPECT_EQ(
+      changed(
+          id,
+          [](const at::Tensor& x) {
+            return x.uniform_(0, 1, at::detail::createCPUGenerator(7));
+          }),
+      "seeding");
+}
+
+TEST(RandomOracle, SeesADropoutThatDropsNothing) {
+  EXPECT_EQ(
+      computed("dropout(input=f32[99],p=0.5,train=True)", scaled(2)),
+      "seeding");
+}
+
+} // namespace
+} // namespace mpsgate

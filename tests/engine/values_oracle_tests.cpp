@@ -1,0 +1,233 @@
+#include <numbers>
+
+#include "tests/engine/twisted.h"
+
+namespace mpsgate {
+namespace {
+
+at::Tensor sum_in_order(const at::Tensor& x) {
+  float total = 0;
+  for (float term : std::span(x.data_ptr<float>(), x.numel())) {
+    total += term;
+  }
+  return at::scalar_tensor(total);
+}
+
+TEST(ValuesOracle, AllowsAFewUlpsAndNotOnePartInAThousand) {
+  for (std::string id :
+       {"exp(self=f32[50])", "mm(self=f32[9,33],mat2=f32[33,7])",
+        "softmax.int(self=f32[4,1025],dim=1)",
+        "linalg_inv(A=f32[9,9]:definite)", "sum(self=f32[65537]:1..9)"}) {
+    EXPECT_EQ(changed(id, scaled(1 + 5e-7)), "pass") << id;
+    EXPECT_EQ(changed(id, scaled(1.001)), "values") << id;
+  }
+}
+
+TEST(ValuesOracle, AllowsAnotherOrderAndNotADroppedTerm) {
+  for (std::string values : {"", ":1..9", ":1000..1001", ":ties:0..1"}) {
+    EXPECT_EQ(
+        computed("sum(self=f32[65537]" + values + ")", sum_in_order), "pass")
+        << values;
+  }
+  EXPECT_EQ(
+      changed(
+          "sum(self=f32[65537])", [](const at::Tensor& x) { return x - 1; }),
+      "values");
+  EXPECT_EQ(
+      changed(
+          "sum(self=f32[4097]:1..9)",
+          [](const at::Tensor& x) { return x - 1; }),
+      "values");
+}
+
+TEST(ValuesOracle, AllowsRoundingOverRepeatedTerms) {
+  EXPECT_EQ(
+      changed("mean.dim(self=f32[8,8]:expanded1,dim=[1])", scaled(1 + 2e-7)),
+      "pass");
+  std::string id =
+      "binary_cross_entropy_with_logits(self=f32[4100]:zeros,target=f32[4100]:"
+      "0..1)";
+  EXPECT_EQ(changed(id, scaled(1 + 2e-5)), "pass");
+  EXPECT_EQ(changed(id, scaled(1.001)), "values");
+}
+
+TEST(ValuesOracle, RefusesAVarianceThatCancels) {
+  auto naive = [](const at::Tensor& x) {
+    return x.square().mean() - x.mean().square();
+  };
+  EXPECT_EQ(
+      computed("var.correction(self=f32[99],correction=0)", naive), "pass");
+  EXPECT_EQ(
+      computed("var.correction(self=f32[99]:1000..1001,correction=0)", naive),
+      "values");
+}
+
+TEST(ValuesOracle, HoldsIntegersAndMovedDataToTheBit) {
+  auto one_ulp = [](const at::Tensor& x) { return x.nextafter(x + 1); };
+  EXPECT_EQ(changed("flip(self=f32[9],dims=[0])", one_ulp), "values");
+  EXPECT_EQ(changed("amax(self=f32[9,4],dim=[0])", one_ulp), "values");
+  EXPECT_EQ(
+      changed("pow.Tensor_Scalar(self=f32[9],exponent=1)", one_ulp), "pass");
+  EXPECT_EQ(
+      changed(
+          "abs(self=i64[9]:wide)",
+          [](const at::Tensor& x) { return x.to(at::kFloat).to(at::kLong); }),
+      "values");
+}
+
+TEST(ValuesOracle, GivesAnExactTieOneAnswer) {
+  EXPECT_EQ(
+      computed(
+          "round(self=f32[2]{0.5,2.5})",
+          [](const at::Tensor& x) { return (x + 0.5).floor(); }),
+      "values");
+}
+
+TEST(ValuesOracle, AllowsAtomicSumsInHalfAndNotLostTerms) {
+  std::string id =
+      "scatter_add(self=f16[1],dim=0,index=i64[1025]{0},src=f16[1025]:1..9)";
+  auto one_by_one = [](std::int64_t step) -> Twist {
+    return [step](Stack& arguments, Stack& results) {
+      auto total = arguments[0].toTensor().clone();
+      for (std::int64_t i = 0; i < 1025; i += step) {
+        total += arguments[3].toTensor()[i];
+      }
+      results[0] = total;
+    };
+  };
+  EXPECT_EQ(twisted(id, one_by_one(1)), "pass");
+  EXPECT_EQ(twisted(id, one_by_one(2)), "values");
+  // 4,096 ones stall at 2048, so half of the sum may be missing.
+  id = "scatter_add(self=f16[1]{0},dim=0,index=i64[4096]{0},src=f16[4096]{1})";
+  EXPECT_EQ(changed(id, scaled(1 + 0x1p-10)), "pass");
+  for (double factor : {0.5, 0.9}) {
+    EXPECT_THAT(changed(id, scaled(factor)), testing::HasSubstr("may stall"));
+  }
+  EXPECT_EQ(changed(id, scaled(NAN)), "values");
+  // Long, but with one term for each element.
+  EXPECT_EQ(
+      changed(
+          "scatter_add(self=bf16[65537],dim=0,index=i64[65537]:distinct:0.."
+          "65536,"
+          "src=bf16[65537])",
+          scaled(1.5)),
+      "values");
+}
+
+TEST(ValuesOracle, AllowsAComplexPowerThroughItsLogarithm) {
+  std::string id = "pow.Tensor_Scalar(self=c64[99]:1e9..9e9,exponent=3)";
+  EXPECT_EQ(
+      computed(id, [](const at::Tensor& x) { return (x.log() * 3).exp(); }),
+      "pass");
+  EXPECT_EQ(changed(id, scaled(1.001)), "values");
+}
+
+TEST(ValuesOracle, AllowsJacobisErrorAndNotOnePartInAThousand) {
+  std::string id = "linalg_eigvalsh(self=f32[128,128])";
+  EXPECT_EQ(changed(id, scaled(1 + 4e-5)), "pass");
+  EXPECT_EQ(changed(id, scaled(1.001)), "values");
+}
+
+TEST(ValuesOracle, AllowsWholeTurnsInAComplexLogarithm) {
+  std::string id = "logcumsumexp(self=c64[9]:-1..1,dim=0)";
+  auto turned = [](double angle) -> Change {
+    return [angle](const at::Tensor& x) {
+      return x + c10::complex<double>(0, angle);
+    };
+  };
+  EXPECT_EQ(changed(id, turned(2 * std::numbers::pi)), "pass");
+  EXPECT_EQ(changed(id, turned(std::numbers::pi)), "values");
+}
+
+TEST(ValuesOracle, StillSeesOnePartInAThousandWhereMoreIsAllowed) {
+  for (std::string id :
+       {"upsample_linear1d(self=f32[1,2,33],output_size=[50],align_corners="
+        "False)",
+        "scatter_add(self=f32[1],dim=0,index=i64[1025]{0},src=f32[1025]:1..9)",
+        "scaled_dot_product_attention(query=f32[1,1,3,8]:-1..1,key=f32[1,1,5,8]"
+        ":-1..1,value=f32[1,1,5,8])"}) {
+    EXPECT_EQ(changed(id, scaled(1.001)), "values") << id;
+  }
+}
+
+TEST(ValuesOracle, DoesNotTakeAPiecewiseOpForACopy) {
+  EXPECT_EQ(
+      changed(
+          "softplus(self=f32[9]:-9..-3,beta=2,threshold=-2.5)",
+          scaled(1 + 2e-7)),
+      "pass");
+}
+
+TEST(ValuesOracle, AllowsInfinityAtAPoleAlone) {
+  auto infinite = [](const at::Tensor& x) {
+    return at::full_like(x, INFINITY);
+  };
+  EXPECT_EQ(
+      changed("polygamma(n=1,self=i32[2]{-3,-1000003})", infinite), "pass");
+  EXPECT_EQ(changed("polygamma(n=1,self=f32[1]{1e-6})", infinite), "values");
+}
+
+TEST(ValuesOracle, AllowsTheNextStepOfAStaircaseInHalf) {
+  // The quotient is 61.95, which bfloat16 rounds to 62.
+  std::string id =
+      "div.Tensor_mode(self=bf16[1]{184},other=bf16[1]{2.96875},rounding_mode="
+      "\"trunc\")";
+  auto gives = [](double value) -> Change {
+    return [value](const at::Tensor& x) { return at::full_like(x, value); };
+  };
+  EXPECT_EQ(changed(id, gives(61)), "pass");
+  EXPECT_EQ(changed(id, gives(62)), "pass");
+  EXPECT_EQ(changed(id, gives(70)), "values");
+}
+
+TEST(SpecialValuesOracle, JudgesNanAndTheSignOfZero) {
+  EXPECT_EQ(
+      changed(
+          "exp(self=f32[9]:nan)",
+          [](const at::Tensor& x) { return x.nan_to_num(); }),
+      "values");
+  EXPECT_EQ(
+      changed(
+          "tanh(self=f32[2]{1,50})",
+          [](const at::Tensor& x) { return x / (x < 1); }),
+      "values");
+  auto plus_zero = [](const at::Tensor& x) { return x + 0; };
+  EXPECT_EQ(changed("expm1(self=f32[1]{-0.0})", plus_zero), "values");
+  EXPECT_EQ(changed("relu(self=f32[1]{-0.0})", plus_zero), "pass");
+}
+
+TEST(SpecialValuesOracle, AllowsFlushedSubnormalsOnly) {
+  auto zero = [](const at::Tensor& x) { return at::zeros_like(x); };
+  EXPECT_EQ(changed("gt.Scalar(self=f32[1]{1e-45},other=0)", zero), "pass");
+  EXPECT_EQ(changed("exp(self=f32[1]{-100})", zero), "pass");
+  EXPECT_EQ(changed("exp(self=f32[1]{-80})", zero), "values");
+}
+
+TEST(GradientOracle, SeesAWrongBackwardBehindARightForward) {
+  std::string id = "sin(self=f32[9]:grad)/grad";
+  EXPECT_EQ(
+      changed(
+          id, [](const at::Tensor& x) { return x + (x - x.detach()) * 0.001; }),
+      "gradient");
+  EXPECT_EQ(changed(id, [](const at::Tensor& x) { return x * 3 / 3; }), "pass");
+}
+
+TEST(GradientOracle, AllowsEitherOfTheCpusAttentionKernelsInHalf) {
+  // Dense operands take the fused kernel, and these the plain one.
+  auto dense = [](const Target& real, Stack& stack) {
+    for (int i = 0; i < 3; ++i) {
+      stack[i] = stack[i].toTensor().contiguous();
+    }
+    real.reference(stack);
+  };
+  EXPECT_EQ(
+      verdict(
+          "scaled_dot_product_attention(query=f16[2,1025,2,2]:1..9:grad,key=f16"
+          "[2,1025,2,2]:1..9:expanded3:grad,value=f16[2,1025,2,2]:1..9:grad,is_"
+          "causal=True,scale=0.3)/grad",
+          dense),
+      "pass");
+}
+
+} // namespace
+} // namespace mpsgate
