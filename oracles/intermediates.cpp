@@ -29,7 +29,7 @@ at::Tensor error_of_attention_gradient(
     const at::Tensor& size) {
   auto given = evidence.argument("scale");
   const at::Tensor& query = evidence.inputs[0];
-  double width = std::sqrt(static_cast<double>(query.size(-1)));
+  double width = std::sqrt(std::max(static_cast<double>(query.size(-1)), 1.0));
   double scale = given.isDouble() ? std::abs(given.toDouble()) : 1 / width;
   double queries = largest(query);
   double keys = largest(evidence.inputs[1]);
@@ -57,6 +57,21 @@ double terms_added_in_place(const Evidence& evidence, std::size_t result) {
   auto counts = evidence.rerun(
       {.change = [](const at::Tensor& input) { return at::ones_like(input); }});
   return counts ? largest((*counts)[result]) : 0;
+}
+
+bool partial_sum_may_overflow(const Evidence& evidence, std::size_t result) {
+  if (evidence.expected[result].scalar_type() != at::kHalf ||
+      !accumulates_in_place(evidence, result)) {
+    return false;
+  }
+  // The terms of one sign may all come first.
+  constexpr double kLargestHalf = 65504;
+  return std::ranges::any_of(std::array{1, -1}, [&](int sign) {
+    auto sums = evidence.rerun({.change = [sign](const at::Tensor& input) {
+      return (input * sign).clamp_min(0);
+    }});
+    return sums && largest((*sums)[result]) > kLargestHalf;
+  });
 }
 
 at::Tensor error_on_the_way(

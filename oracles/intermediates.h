@@ -10,6 +10,9 @@ namespace mpsgate {
 // memory, where each partial sum has the result's own precision. 0 if none are.
 double terms_added_in_place(const Evidence& evidence, std::size_t result);
 
+// Whether such a partial sum can leave float16's range, in some order of terms.
+bool partial_sum_may_overflow(const Evidence& evidence, std::size_t result);
+
 // For each element, what such a rounding adds to its error. `size` is the
 // magnitude of the result.
 at::Tensor error_on_the_way(

@@ -7,6 +7,7 @@
 #include "oracles/collisions.h"
 #include "oracles/elements.h"
 #include "oracles/factorisations.h"
+#include "oracles/intermediates.h"
 #include "oracles/memory.h"
 #include "oracles/movement.h"
 #include "oracles/names.h"
@@ -91,7 +92,10 @@ class Judge {
     if (auto reason = undefined_by_inputs(evidence_)) {
       return Outcome::skip(*reason);
     }
-    if (!exact && may_overflow_inside(evidence_)) {
+    bool only_overflowed = !any_set((excess > 0) & widen(actual).isfinite());
+    if (!exact &&
+        (may_overflow_inside(evidence_) ||
+         (only_overflowed && partial_sum_may_overflow(evidence_, result)))) {
       return Outcome::skip(
           "inputs this large may overflow on the way to the result");
     }

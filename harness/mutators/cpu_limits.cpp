@@ -1,6 +1,7 @@
 #include "harness/mutators/cpu_limits.h"
 
 #include "harness/calls/dtypes.h"
+#include "harness/mutators/axes.h"
 #include "harness/mutators/cpu_wrong_answers.h"
 #include "harness/mutators/roles.h"
 #include "oracles/names.h"
@@ -102,6 +103,19 @@ bool mishandles_values(const Call& call, const Traits& traits) {
          }));
 }
 
+// On Intel's processors, MKL writes out of bounds in some batches of transforms
+// over several dims.
+bool overruns_in_mkl(const Call& call, const Traits& traits) {
+  constexpr std::int64_t kLongestSafe = 512;
+  if (!at::hasMKL() || !traits.name.starts_with("fft_") ||
+      !(traits.name.ends_with('2') || traits.name.ends_with('n'))) {
+    return false;
+  }
+  auto sides = ints_of(plain_argument(call, "s"));
+  std::ranges::copy(operands_of(call).at(0)->sizes, std::back_inserter(sides));
+  return rank_of(call) > 2 && std::ranges::max(sides) > kLongestSafe;
+}
+
 bool mishandles_shapes(const Call& call, const Traits& traits) {
   const auto& name = traits.name;
   // They sort as if a dim of stride 0 had memory behind it.
@@ -169,7 +183,7 @@ bool checks_its_arguments(const Traits& traits) {
 bool cpu_mishandles(const Call& call, const Traits& traits) {
   return (has_out(call) && mishandles_out(call, traits)) ||
       mishandles_values(call, traits) || mishandles_shapes(call, traits) ||
-      cpu_answers_wrongly(call, traits);
+      overruns_in_mkl(call, traits) || cpu_answers_wrongly(call, traits);
 }
 
 double slowness_of(const Traits& traits) {

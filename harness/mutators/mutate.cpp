@@ -69,6 +69,31 @@ void add_ranks(std::vector<Call>& bases, const Target& target, bool odd_too) {
   }
 }
 
+// MPSGraph compiles a graph for each new shape, and keeps it only in that
+// worker. The shapes stay in the order in which they first appear.
+std::vector<Call> with_equal_shapes_together(std::vector<Call> calls) {
+  std::map<std::vector<std::int64_t>, std::size_t> places;
+  std::vector<std::vector<Call*>> groups;
+  for (Call& call : calls) {
+    std::vector<std::int64_t> shape;
+    for (const Operand* operand : operands_of(call)) {
+      shape.push_back(-1 - static_cast<std::int64_t>(operand->dtype));
+      shape.insert(shape.end(), operand->sizes.begin(), operand->sizes.end());
+    }
+    auto place = places.emplace(std::move(shape), places.size()).first->second;
+    groups.resize(places.size());
+    groups[place].push_back(&call);
+  }
+  std::vector<Call> ordered;
+  ordered.reserve(calls.size());
+  for (const auto& group : groups) {
+    for (Call* call : group) {
+      ordered.push_back(std::move(*call));
+    }
+  }
+  return ordered;
+}
+
 } // namespace
 
 std::vector<Call>
@@ -91,7 +116,7 @@ mutate(std::span<const Call> seeds, const Target& target, const Plan& plan) {
   for (std::size_t i = 0; i < bases.size(); ++i) {
     add_crossings({bases[i], target, seeds, plan.level}, i, effort, rng, calls);
   }
-  return calls;
+  return with_equal_shapes_together(std::move(calls));
 }
 
 } // namespace mpsgate

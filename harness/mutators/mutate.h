@@ -9,7 +9,7 @@
 
 namespace mpsgate {
 
-// The seeds, which all call `target`, and then their mutations at this level.
+// The seeds, which all call `target`, and their mutations at this level.
 // Runs the reference to learn which dims are tied; never touches the device.
 std::vector<Call>
 mutate(std::span<const Call> seeds, const Target& target, const Plan& plan);

@@ -61,8 +61,8 @@ SuiteCases unfiltered(const Source& source, const Plan& plan) {
   return {};
 }
 
-bool selects(const std::vector<std::string>& filter, const std::string& name) {
-  return filter.empty() || std::ranges::find(filter, name) != filter.end();
+bool selects(const std::set<std::string>& filter, const std::string& name) {
+  return filter.empty() || filter.contains(name);
 }
 
 } // namespace
@@ -87,9 +87,10 @@ const Suite& suite_named(const std::string& name) {
 
 SuiteCases list_cases(const Source& source, const Setup& setup) {
   auto listed = unfiltered(source, setup.plan);
+  std::set ops(setup.ops.begin(), setup.ops.end());
+  std::set dtypes(setup.dtypes.begin(), setup.dtypes.end());
   std::erase_if(listed.cases, [&](const Case& candidate) {
-    return !selects(setup.ops, candidate.op) ||
-        !selects(setup.dtypes, candidate.dtype);
+    return !selects(ops, candidate.op) || !selects(dtypes, candidate.dtype);
   });
   return listed;
 }

@@ -5,6 +5,7 @@
 #include "harness/calls/case_id.h"
 #include "harness/check/call_case.h"
 #include "harness/mutators/axes.h"
+#include "harness/mutators/cpu_limits.h"
 #include "harness/mutators/mutate.h"
 #include "harness/mutators/pairwise.h"
 #include "harness/mutators/transfers.h"
@@ -40,6 +41,33 @@ std::vector<std::string> grown(const std::string& id) {
         base.with(axes.resize(axes.with(axes.as_in_base(), axis, 40))));
   }
   return ids_of(calls);
+}
+
+TEST(CpuLimits, KeepLongBatchedTransformsFromMklAlone) {
+  auto is_left_out = [](const char* id) {
+    Call call = parse_id(id);
+    return cpu_mishandles(call, target_of(call.op).traits);
+  };
+  EXPECT_EQ(is_left_out("fft_fftn(self=c64[2,513,2],dim=[1,0])"), at::hasMKL());
+  EXPECT_EQ(is_left_out("fft_fft2(self=f32[2,2,2],s=[1025,2])"), at::hasMKL());
+  EXPECT_FALSE(is_left_out("fft_fftn(self=c64[2,512,2],dim=[1,0])"));
+  EXPECT_FALSE(is_left_out("fft_fft(self=c64[2,1025,2],dim=1)"));
+}
+
+TEST(Mutators, PutCallsWithEqualOperandShapesTogether) {
+  std::vector<Call> seeds{parse_id("softmax.int(self=f32[3,4],dim=1)")};
+  std::set<std::pair<at::ScalarType, std::vector<std::int64_t>>> seen;
+  std::size_t stretches = 0;
+  const Operand* last = nullptr;
+  for (const Call& call : mutate(seeds, target_of("softmax.int"), {})) {
+    const Operand* self = operands_of(call).at(0);
+    seen.emplace(self->dtype, self->sizes);
+    stretches += last == nullptr || last->dtype != self->dtype ||
+        last->sizes != self->sizes;
+    last = self;
+  }
+  EXPECT_GT(seen.size(), 100);
+  EXPECT_EQ(stretches, seen.size());
 }
 
 TEST(Axes, FindsWhichEqualSizesAreTied) {

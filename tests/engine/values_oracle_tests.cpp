@@ -114,6 +114,20 @@ TEST(ValuesOracle, AllowsAtomicSumsInHalfAndNotLostTerms) {
       "values");
 }
 
+TEST(ValuesOracle, LeavesOpenAHalfSumThatOverflowsInSomeOrder) {
+  auto sum_of = [](const std::string& terms, const Change& change) {
+    return changed(
+        "scatter_add(self=f16[1]{0},dim=0,index=i64[3]{0},src=f16[3]" + terms +
+            ")",
+        change);
+  };
+  EXPECT_THAT(
+      sum_of("{-40000,40000,-40000}", scaled(INFINITY)),
+      testing::HasSubstr("may overflow"));
+  EXPECT_EQ(sum_of("{-40000,40000,-40000}", scaled(0.5)), "values");
+  EXPECT_EQ(sum_of("{-30000,40000,-30000}", scaled(INFINITY)), "values");
+}
+
 TEST(ValuesOracle, AllowsAComplexPowerThroughItsLogarithm) {
   std::string id = "pow.Tensor_Scalar(self=c64[99]:1e9..9e9,exponent=3)";
   EXPECT_EQ(
@@ -210,6 +224,18 @@ TEST(GradientOracle, SeesAWrongBackwardBehindARightForward) {
           id, [](const at::Tensor& x) { return x + (x - x.detach()) * 0.001; }),
       "gradient");
   EXPECT_EQ(changed(id, [](const at::Tensor& x) { return x * 3 / 3; }), "pass");
+}
+
+TEST(GradientOracle, HasABudgetForAttentionWithEmptyHeads) {
+  std::string id =
+      "scaled_dot_product_attention(query=f32[3,0],key=f32[6,0],value=f32[6,8]:"
+      "grad)/grad";
+  auto off_by = [](double share) -> Change {
+    return
+        [share](const at::Tensor& x) { return x + (x - x.detach()) * share; };
+  };
+  EXPECT_EQ(changed(id, off_by(2e-6)), "pass");
+  EXPECT_EQ(changed(id, off_by(0.001)), "gradient");
 }
 
 TEST(GradientOracle, AllowsEitherOfTheCpusAttentionKernelsInHalf) {
