@@ -93,7 +93,7 @@ def shader() -> Steps:
 def shrink() -> Steps:
     for kind, fault, case in (
         ("a small wrong result", "slightly-off", "tanh(self=f32[5,7]:transposed0:offset3)"),
-        ("a wrong sum of 4 million terms", "dropped-term", "sum(self=f32[61,257,255]:1..9)"),
+        ("one of 4 million elements", "slightly-off", "tanh(self=f32[61,257,255]:transposed0)"),
         ("a crash", "segfault", "neg(self=i16[500,700]:transposed0:offset3)/out"),
     ):
         yield f"`repro` of {kind}", partial(run, MPSGATE, "repro", case, "--fault", fault)

@@ -64,6 +64,7 @@ def check_sample(op: Any, sample: Any, device: str) -> str:
         expected = op(sample.input, *sample.args, **sample.kwargs)
         actual = op(moved.input, *moved.args, **moved.kwargs)
     except Exception:
+        torch.ones(1, device=device).cpu()  # a broken device must end the run
         return "skip"
     try:
         torch.testing.assert_close(actual, expected, check_device=False, equal_nan=True)

@@ -5,8 +5,10 @@
 #include "harness/mutators/bases.h"
 #include "harness/mutators/cpu_limits.h"
 #include "harness/mutators/crossings.h"
+#include "harness/mutators/dtypes.h"
 #include "harness/mutators/ranks.h"
 #include "harness/mutators/roles.h"
+#include "harness/mutators/sizes.h"
 #include "harness/mutators/variants.h"
 
 namespace mpsgate {
@@ -39,6 +41,19 @@ void add_twins(
             !(overlaps && call.variant == Variant::kInPlace)) {
           calls.push_back(std::move(call));
         }
+      }
+    }
+  }
+}
+
+// A device chooses its kernel by size, dtype and direction, so these few
+// changes are also made before a large base is scaled down.
+void add_at_own_size(const Base& base, std::vector<Call>& calls) {
+  for (const Factor& factor :
+       {dtype_mutations(base), gradient_mutation(base)}) {
+    for (const Mutation& mutation : factor) {
+      if (Call call = base.with(mutation); can_be_checked(call, base.target)) {
+        calls.push_back(std::move(call));
       }
     }
   }
@@ -111,6 +126,13 @@ mutate(std::span<const Call> seeds, const Target& target, const Plan& plan) {
       seeds, target,
       pointwise ? std::max<std::size_t>(effort.deep_bases, 1) : effort.bases);
   if (!bases.empty() && checks_its_arguments(target.traits)) {
+    for (Call& call : bases) {
+      Base base{call, target, seeds, plan.level};
+      if (auto smaller = scaled_down(base)) {
+        add_at_own_size(base, calls);
+        call = std::move(*smaller);
+      }
+    }
     add_ranks(bases, target, !pointwise && effort.deep_bases > 0);
   }
   for (std::size_t i = 0; i < bases.size(); ++i) {

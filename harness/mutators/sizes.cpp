@@ -254,6 +254,37 @@ tile_mutations(const Axes& axes, Level level, std::size_t count, Rng& rng) {
   return shapes.factor;
 }
 
+std::optional<Call> scaled_down(const Base& base) {
+  constexpr std::int64_t kLarge = 1 << 14;
+  auto is_large = [](const Call& call) {
+    return std::ranges::any_of(operands_of(call), [](const Operand* operand) {
+      return c10::multiply_integers(operand->sizes) > kLarge;
+    });
+  };
+  if (!is_large(base.call)) {
+    return std::nullopt;
+  }
+  Axes axes(base);
+  Shape shape = axes.as_in_base();
+  for (std::int64_t most : {33, 9, 3}) {
+    for (std::size_t axis = 0; axis < shape.size(); ++axis) {
+      // Unequal sizes, so that a swap of two dims shows.
+      Shape smaller =
+          axes.with(shape, axis, most + static_cast<std::int64_t>(axis));
+      if (smaller[axis] < shape[axis] &&
+          probe(base.with(axes.resize(smaller)), base.target)) {
+        shape = smaller;
+      }
+    }
+    if (!is_large(base.with(axes.resize(shape)))) {
+      break;
+    }
+  }
+  return shape == axes.as_in_base()
+      ? std::nullopt
+      : std::optional(base.with(axes.resize(shape)));
+}
+
 Factor past_float_range_mutation(const Axes& axes) {
   constexpr std::int64_t kLong = (1 << 24) + 3;
   Shapes shapes(axes, 4.0 * kLong);

@@ -24,6 +24,10 @@ Factor unit_axis_mutations(const Axes& axes);
 // small, as in one step of a language model.
 Factor fast_path_mutations(const Axes& axes);
 
+// A base that is too large to be mutated a thousand times, with shorter axes.
+// Nothing if it is small already, or if its sizes cannot change.
+std::optional<Call> scaled_down(const Base& base);
+
 // The last axis past 2^24, where a float32 no longer holds every index.
 Factor past_float_range_mutation(const Axes& axes);
 

@@ -70,6 +70,14 @@ TEST(Mutators, PutCallsWithEqualOperandShapesTogether) {
   EXPECT_EQ(stretches, seen.size());
 }
 
+TEST(Mutators, MakeFewChangesAtTheSizeOfALargeSeed) {
+  auto ids = mutations_of("mm(self=f32[300,200],mat2=f32[200,70])");
+  EXPECT_THAT(ids, Contains("mm(self=f16[300,200],mat2=f16[200,70])"));
+  EXPECT_THAT(ids, Contains(ContainsRegex("300,200.*/grad")));
+  EXPECT_THAT(ids, Contains("mm(self=f32[33,34]:transposed0,mat2=f32[34,35])"));
+  EXPECT_THAT(ids, Contains(ContainsRegex("300,200")).Times(testing::Lt(20)));
+}
+
 TEST(Axes, FindsWhichEqualSizesAreTied) {
   EXPECT_THAT(
       grown("mm(self=f32[5,5],mat2=f32[5,5])"),
