@@ -3,21 +3,22 @@
 ./gate python tests/sanitize.py [address,undefined | thread]
 """
 
-import os
 import subprocess
 import sys
 from pathlib import Path
 
 from mpsgate.launcher.build import job_count
-from mpsgate.launcher.setup import cmake_setting
+from mpsgate.launcher.setup import cmake_setting, prepare
 
 ROOT = Path(__file__).resolve().parent.parent
 INHERITED = ["CMAKE_CXX_COMPILER", "CMAKE_MAKE_PROGRAM", "CMAKE_PREFIX_PATH"]
 INHERITED += ["MPSGATE_PYTHON", "MPSGATE_SEEDS"]
 PROGRAMS = ["plain_tests", "supervisor_tests", "engine_tests"]
+PROGRAMS += ["faults_tests"] if sys.platform == "linux" else []
 LIBRARIES = ["mirror_backend", "minimal_backend", "scripted_suites"]
 LIBRARIES += ["mpsgate_simulator"] if sys.platform == "linux" else []
-TESTS = [f"tests/test_{topic}.py" for topic in ("command_line", "devices", "stress", "workers")]
+TOPICS = ["batches", "command_line", "devices", "stress", "workers"]
+TESTS = [f"tests/test_{topic}.py" for topic in TOPICS]
 
 # A finding must not read as the 1 of a gate that failed as its test expects.
 STOP = "halt_on_error=1:exitcode=99"
@@ -44,9 +45,12 @@ def build(plain: Path, folder: Path, sanitizers: str) -> None:
 def main() -> int:
     sanitizers = sys.argv[1] if len(sys.argv) > 1 else "address,undefined"
     folder = ROOT / "build" / sanitizers.replace(",", "-")
-    build(Path(os.environ["MPSGATE_BUILD_DIR"]), folder, sanitizers)
-    env = {**os.environ, **OPTIONS, "MPSGATE_BUILD_DIR": str(folder)}
-    commands = [[folder / "bin" / program, "--gtest_brief=1"] for program in PROGRAMS]
+    plain = prepare(sys.executable, tests=True)
+    build(plain.build, folder, sanitizers)
+    env = {**plain.env, **OPTIONS, "MPSGATE_BUILD_DIR": str(folder)}
+    # The leak oracle cannot measure a sanitizer's heap.
+    options = ["--gtest_brief=1", "--gtest_filter=-LeakOracle.*"]
+    commands = [[folder / "bin" / program, *options] for program in PROGRAMS]
     commands.append([sys.executable, "-m", "pytest", *TESTS])
     statuses = [subprocess.run(command, cwd=ROOT, env=env).returncode for command in commands]
     return int(any(statuses))

@@ -112,6 +112,11 @@ def test_a_worker_that_grows_is_replaced(play):
     assert max(int(case["detail"]) for case in run.cases) <= 13
 
 
+def test_the_pages_of_files_are_no_growth(play):
+    run = play("pid map-file*16 pid")
+    assert len({case["detail"] for case in run.cases if case["op"] == "pid"}) == 1
+
+
 def test_workers_share_one_large_group(play):
     run = play("slow*20 pid " * 50, jobs=2)
     assert len({case["detail"] for case in run.cases if case["op"] == "pid"}) == 2

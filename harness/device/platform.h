@@ -12,7 +12,7 @@ namespace mpsgate {
 std::string os_name(); // "macOS 15.7.7"
 std::string processor_name(); // "Apple M1"
 
-// What this process holds, in bytes; on a Mac its GPU buffers too.
+// What this process has allocated, in bytes; on a Mac its GPU buffers too.
 std::int64_t memory_footprint();
 
 // A virtual Mac has a paravirtual GPU. Elsewhere a guest gets the real one, so

@@ -2,8 +2,8 @@
 
 #include <dlfcn.h>
 #include <fmt/format.h>
-#include <sys/resource.h>
 #include <sys/utsname.h>
+#include <unistd.h>
 
 #include <array>
 #include <fstream>
@@ -42,9 +42,12 @@ std::string processor_name() {
 }
 
 std::int64_t memory_footprint() {
-  rusage usage{};
-  getrusage(RUSAGE_SELF, &usage);
-  return usage.ru_maxrss * 1024; // the peak
+  // Less the pages of files: a GPU's libraries alone have a gigabyte of those.
+  std::int64_t reserved = 0;
+  std::int64_t resident = 0;
+  std::int64_t of_files = 0;
+  std::ifstream("/proc/self/statm") >> reserved >> resident >> of_files;
+  return (resident - of_files) * getpagesize();
 }
 
 bool is_virtual_mac() {

@@ -6,7 +6,9 @@
 // run.
 
 #include <ATen/ATen.h>
+#include <fcntl.h>
 #include <fmt/format.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 #include <chrono>
@@ -14,6 +16,7 @@
 #include <cstdio>
 #include <cstdlib>
 #include <filesystem>
+#include <fstream>
 #include <map>
 #include <sstream>
 #include <thread>
@@ -55,6 +58,18 @@ Outcome flood(int mebibytes) {
     std::fputs(line.c_str(), stderr);
   }
   return Outcome::pass();
+}
+
+// As a library does that is paged in.
+Outcome map_file() {
+  constexpr std::size_t kBytes = 64 << 20;
+  std::ofstream("mapped", std::ios::app).close();
+  std::filesystem::resize_file("mapped", kBytes);
+  int file = open("mapped", O_RDONLY);
+  auto* bytes =
+      static_cast<char*>(mmap(nullptr, kBytes, PROT_READ, MAP_SHARED, file, 0));
+  close(file);
+  return Outcome::pass(std::to_string(std::count(bytes, bytes + kBytes, 1)));
 }
 
 Outcome fail_if(bool condition) {
@@ -149,6 +164,7 @@ const std::map<std::string, Step> kSteps{
        kept.emplace_back(64 << 20, 'x');
        return Outcome::pass(std::to_string(kept.size()));
      }},
+    {"map-file", [](auto&) { return map_file(); }},
     {"clock",
      [](auto&) {
        return Outcome::pass(
