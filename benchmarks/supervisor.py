@@ -73,24 +73,27 @@ def resident_megabytes() -> Mapping[str, float]:
     rows = [tuple(map(int, line.split())) for line in table.splitlines()]
     ours = {pid: size for pid, parent, size in rows if parent == os.getpid()}
     workers = sum(size for _, parent, size in rows if parent in ours)
-    return {"supervisor": max(ours.values()) / 1024, "workers": workers / 1024}
+    return {"supervisor": max(ours.values(), default=0) / 1024, "workers": workers / 1024}
 
 
 def memory(options: argparse.Namespace) -> str:
+    def whole_run() -> str:
+        with timed_run(["--suite", "ops", "--level", options.level, "--jobs", 2]) as run:
+            return f"{options.level} in {run.seconds:.0f} s, {run.totals}"
+
     samples = []
     with ThreadPoolExecutor() as pool:
-        run = pool.submit(seconds_of, ["--suite", "ops", "--level", options.level, "--jobs", 2])
+        run = pool.submit(whole_run)
         while not run.done():
             samples.append(resident_megabytes())
             time.sleep(0.25)
-        run.result()
     ends = [len(samples) * quarter // 4 for quarter in range(5)]
     quarters = [samples[begin:end] for begin, end in itertools.pairwise(ends) if begin < end]
     peaks = (
         f"{name} " + ", ".join(f"{max(s[name] for s in part):.0f}" for part in quarters)
         for name in ("supervisor", "workers")
     )
-    return f"{options.level}, peak MB in each quarter of the run: {'; '.join(peaks)}"
+    return f"{run.result()}; peak MB in each quarter of the run: {'; '.join(peaks)}"
 
 
 def shapes(options: argparse.Namespace) -> str:

@@ -133,3 +133,23 @@ def test_a_bad_id_is_refused(mpsgate: Gate, case_id: str, message: str) -> None:
     run = mpsgate("run", "--device", "sim", "--case", case_id)
     assert run.status == 2
     assert message in run.stderr
+
+
+@pytest.mark.parametrize(
+    ("broken", "cause"),
+    [
+        ("out_ptr0[0] = never_declared + ", "macOS 13 cannot compile simd_shuffle_and_fill_down"),
+        ("out_ptr0[0] = 1 + ", "values"),
+    ],
+)
+def test_macos_13_excuses_only_a_kernel_that_does_not_build(broken: str, cause: str) -> None:
+    from mpsgate import _engine
+    from mpsgate.devices import open_context
+    from mpsgate.suites.inductor.compiling import Compiled
+
+    context = open_context("sim")
+    context.runner.os = "macOS 13.2"
+    compiled = Compiled(lambda x: x.sum(), lambda source: source.replace("out_ptr0[0] = ", broken))
+    call = _engine.Call("inductor::total(x=i64[64])")
+    outcome = compiled.check(call, "inductor::total(Tensor x) -> Tensor", _engine.Traits(), context)
+    assert outcome.cause == cause

@@ -2,7 +2,7 @@
 #include "harness/calls/case_id.h"
 #include "harness/calls/describe.h"
 #include "harness/calls/dtypes.h"
-#include "harness/suite/saved_calls.h"
+#include "harness/cases/saved_calls.h"
 
 namespace mpsgate::python {
 namespace {

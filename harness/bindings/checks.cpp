@@ -2,7 +2,7 @@
 #include <c10/core/impl/LocalDispatchKeySet.h>
 
 #include "harness/bindings/bindings.h"
-#include "harness/check/call_case.h"
+#include "harness/cases/call_case.h"
 #include "harness/check/check.h"
 #include "harness/device/device.h"
 #include "harness/mutators/mutate.h"

@@ -6,8 +6,8 @@
 #include <variant>
 #include <vector>
 
+#include "harness/protocol/answer.h"
 #include "harness/protocol/setup.h"
-#include "harness/shrink/answer.h"
 #include "reports/result.h"
 
 // What the supervisor and a worker say to each other. Both are from one build,

@@ -6,7 +6,7 @@
 
 #include "harness/calls/call.h"
 #include "harness/calls/target.h"
-#include "harness/shrink/answer.h"
+#include "harness/protocol/answer.h"
 #include "harness/suite/context.h"
 
 namespace mpsgate {

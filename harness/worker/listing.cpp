@@ -4,8 +4,8 @@
 #include <map>
 #include <set>
 
+#include "harness/cases/saved_calls.h"
 #include "harness/protocol/suggest.h"
-#include "harness/suite/saved_calls.h"
 
 namespace mpsgate {
 namespace {

@@ -49,7 +49,8 @@ class Compiled:
         context.send_invalid_calls = False
         _engine.take_device_notes(context.device)
         outcome = _engine.check(call, Target(schema, self, self.function, traits), context)
-        if outcome.failed and self._needs_fill() and context.runner.os.startswith("macOS 13"):
+        raised = outcome.failed and outcome.cause == "error"
+        if raised and self._needs_fill() and context.runner.os.startswith("macOS 13"):
             return Outcome.skip("macOS 13 cannot compile simd_shuffle_and_fill_down")
         if self.failure:
             return self.failure

@@ -3,7 +3,7 @@
 #include <unordered_set>
 
 #include "harness/calls/case_id.h"
-#include "harness/check/call_case.h"
+#include "harness/cases/call_case.h"
 #include "harness/mutators/mutate.h"
 #include "harness/mutators/transfers.h"
 #include "harness/seeds/seeds.h"

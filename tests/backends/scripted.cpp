@@ -22,7 +22,7 @@
 #include <thread>
 
 #include "harness/calls/case_id.h"
-#include "harness/check/call_case.h"
+#include "harness/cases/call_case.h"
 #include "harness/suite/suite.h"
 
 namespace mpsgate {

@@ -3,7 +3,7 @@
 #include <set>
 
 #include "harness/calls/case_id.h"
-#include "harness/check/call_case.h"
+#include "harness/cases/call_case.h"
 #include "harness/mutators/axes.h"
 #include "harness/mutators/cpu_limits.h"
 #include "harness/mutators/mutate.h"

@@ -1,4 +1,4 @@
-#include "harness/suite/saved_calls.h"
+#include "harness/cases/saved_calls.h"
 
 #include <ATen/ATen.h>
 #include <fmt/format.h>
@@ -9,7 +9,7 @@
 #include <sstream>
 
 #include "harness/calls/case_id.h"
-#include "harness/check/call_case.h"
+#include "harness/cases/call_case.h"
 #include "reports/files.h"
 
 namespace mpsgate {

@@ -1,4 +1,4 @@
-#include "harness/check/call_case.h"
+#include "harness/cases/call_case.h"
 
 #include <set>
 
