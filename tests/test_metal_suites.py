@@ -143,9 +143,10 @@ def test_a_bad_id_is_refused(mpsgate: Gate, case_id: str, message: str) -> None:
     ],
 )
 def test_macos_13_excuses_only_a_kernel_that_does_not_build(broken: str, cause: str) -> None:
+    from mpsgate.suites.inductor.compiling import Compiled
+
     from mpsgate import _engine
     from mpsgate.devices import open_context
-    from mpsgate.suites.inductor.compiling import Compiled
 
     context = open_context("sim")
     context.runner.os = "macOS 13.2"

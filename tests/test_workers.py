@@ -100,6 +100,15 @@ def test_a_failure_that_needs_two_earlier_cases_blames_neither(play):
     assert "after the 2 cases that ran before it" in run.cases[-1]["detail"]
 
 
+@pytest.mark.parametrize(("options", "second"), [([], "fail"), (["--strict"], "flaky")])
+def test_a_known_failure_is_not_confirmed(play, tmp_path, options, second):
+    known = '[[known]]\nreason = "by order"\nsuite = "scripted"\nop = "flaky"\nkind = "values"\n'
+    (tmp_path / "mpsgate-known.toml").write_text(known)
+    run = play("pass flaky", *options)
+    assert verdicts(run) == [PASS, (second, "values")]
+    assert run.status == (1 if options else 0)
+
+
 def test_thousands_of_failures_are_not_each_confirmed(mpsgate):
     run = mpsgate(*RUN, env={"SCRIPT": "fail*10000"}, timeout=60)
     assert run.results["totals"]["fail"] == 10000

@@ -68,12 +68,14 @@ FindingsToShrink::FindingsToShrink(
               : load_known(load_config(report.config).known_failures)),
       expectations_(known_, runner) {}
 
+bool FindingsToShrink::is_known(CaseResult failure) {
+  return expectations_.apply(failure) != nullptr;
+}
+
 void FindingsToShrink::note(const CaseResult& failure) {
-  auto judged = failure;
-  expectations_.apply(judged);
-  auto verdict = judged.outcome.verdict;
+  auto verdict = failure.outcome.verdict;
   if ((verdict != Verdict::kFail && verdict != Verdict::kCrash) ||
-      !is_call_id(failure.id) || failure.suite != "ops" ||
+      is_known(failure) || !is_call_id(failure.id) || failure.suite != "ops" ||
       whole_id(failure).empty()) {
     return;
   }

@@ -17,6 +17,8 @@ class FindingsToShrink {
  public:
   FindingsToShrink(const ReportOptions& report, const Runner& runner);
 
+  bool is_known(CaseResult failure);
+
   // Known failures, flakes and hangs are left alone.
   void note(const CaseResult& failure);
 

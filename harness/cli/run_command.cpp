@@ -133,11 +133,12 @@ int run(const RunOptions& options) {
         .shard = options.shard,
         .finished = FinishedCases(options.out),
         .jobs = jobs,
-        .confirmations = options.confirmations};
+        .confirmations = options.confirmations,
+        .is_known =
+            [&](const auto& failure) { return findings.is_known(failure); },
+        .on_failure = [&](const auto& failure) { findings.note(failure); }};
     try {
-      run_schedule(schedule, *pool, writer, [&](const CaseResult& failure) {
-        findings.note(failure);
-      });
+      run_schedule(schedule, *pool, writer);
     } catch (const SetupError& error) {
       // The device stopped working, and what it showed until then still counts.
       std::cerr << "mpsgate: " << error.what() << '\n';

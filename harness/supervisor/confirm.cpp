@@ -130,7 +130,8 @@ std::vector<History::Stretch> History::slice(std::size_t begin, std::size_t end)
 }
 
 bool Confirmer::wants(const CaseResult& result) {
-  if (!is_failure(result.outcome)) {
+  if (!is_failure(result.outcome) ||
+      (result.outcome.verdict != Verdict::kSkip && is_known_(result))) {
     return false;
   }
   std::scoped_lock lock(mutex_);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <map>
 #include <mutex>
 #include <string>
@@ -37,11 +38,14 @@ struct Suspect {
 };
 
 // Reruns failures in fresh workers. That takes half a second each and a broken
-// op can fail thousands of cases, so only the first few of each op and cause
-// are rerun. Thread-safe.
+// op can fail thousands of cases, so only the first few new ones of each op and
+// cause are rerun. Thread-safe.
 class Confirmer {
  public:
-  Confirmer(Pool& pool, int per_cause) : pool_(pool), per_cause_(per_cause) {}
+  using IsKnown = std::function<bool(const CaseResult&)>;
+
+  Confirmer(Pool& pool, int per_cause, IsKnown is_known)
+      : pool_(pool), per_cause_(per_cause), is_known_(std::move(is_known)) {}
 
   // Whether to confirm this result, which then counts against the allowance.
   bool wants(const CaseResult& result);
@@ -55,6 +59,7 @@ class Confirmer {
 
   Pool& pool_;
   int per_cause_;
+  IsKnown is_known_;
   std::mutex mutex_;
   std::map<std::string, int> confirmed_;
   int confirmations_ = 0;

@@ -28,14 +28,13 @@ void stop_all_on_error(const Work& work) {
 
 } // namespace
 
-void run_schedule(
-    const Schedule& schedule,
-    Pool& pool,
-    RunWriter& writer,
-    const std::function<void(const CaseResult&)>& on_failure) {
+void run_schedule(const Schedule& schedule, Pool& pool, RunWriter& writer) {
   Backlog backlog(schedule.groups, schedule.jobs);
-  Confirmer confirmer(pool, schedule.confirmations);
   std::mutex mutex;
+  Confirmer confirmer(pool, schedule.confirmations, [&](const auto& failure) {
+    std::scoped_lock lock(mutex);
+    return schedule.is_known(failure);
+  });
   Tally tally;
   auto record = [&](CaseResult&& result) {
     std::scoped_lock lock(mutex);
@@ -43,9 +42,7 @@ void run_schedule(
     ++tally.cases;
     if (row_of(result.outcome.verdict).fails_gate) {
       ++tally.failed;
-      if (on_failure) {
-        on_failure(result);
-      }
+      schedule.on_failure(result);
     }
   };
   for (CaseResult skip : schedule.left_out) {

@@ -16,15 +16,14 @@ struct Schedule {
   FinishedCases finished; // left out, when a run is resumed
   int jobs = 1;
   int confirmations = 2; // per op and cause
+  // Both see results that fail the gate, one call at a time. A known failure is
+  // not confirmed.
+  std::function<bool(const CaseResult&)> is_known;
+  std::function<void(const CaseResult&)> on_failure;
 };
 
 // Runs each case of the schedule once and adds its result to `writer`. Returns
-// early once interrupted() is true. `on_failure` sees each result that fails
-// the gate, one at a time.
-void run_schedule(
-    const Schedule& schedule,
-    Pool& pool,
-    RunWriter& writer,
-    const std::function<void(const CaseResult&)>& on_failure = {});
+// early once interrupted() is true.
+void run_schedule(const Schedule& schedule, Pool& pool, RunWriter& writer);
 
 } // namespace mpsgate
