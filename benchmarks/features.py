@@ -14,10 +14,12 @@ from functools import partial
 from pathlib import Path
 
 import torch
-from timing import MPSGATE, ROOT
+from timing import ROOT
 
 import mpsgate
 from mpsgate import simulator
+
+GATE = ROOT / "gate"
 
 # What is timed, and the work itself.
 Steps = Iterator[tuple[str, Callable[[], object]]]
@@ -26,7 +28,7 @@ Steps = Iterator[tuple[str, Callable[[], object]]]
 def run(*words: object) -> None:
     with tempfile.TemporaryDirectory() as folder:
         done = subprocess.run(list(map(str, words)), cwd=folder, capture_output=True, text=True)
-    if done.returncode not in (0, 1):
+    if done.returncode != 0:
         sys.exit(done.stdout + done.stderr)
 
 
@@ -68,7 +70,7 @@ def pytest() -> Steps:
                 "def test_it(n):\n"
                 "    mpsgate.assert_matches_cpu(torch.cumsum, torch.ones(n + 1), 0)\n"
             )
-            yield f"pytest, tests: {count:,}", partial(run, sys.executable, "-m", "pytest", file)
+            yield f"pytest, tests: {count:,}", partial(run, GATE, "python", "-m", "pytest", file)
 
 
 def shader() -> Steps:
@@ -96,17 +98,11 @@ def shrink() -> Steps:
         ("one of 4 million elements", "slightly-off", "tanh(self=f32[61,257,255]:transposed0)"),
         ("a crash", "segfault", "neg(self=i16[500,700]:transposed0:offset3)/out"),
     ):
-        yield f"`repro` of {kind}", partial(run, MPSGATE, "repro", case, "--fault", fault)
+        yield f"`repro` of {kind}", partial(run, GATE, "repro", case, "--fault", fault)
 
 
 def extension() -> Steps:
-    command = [
-        sys.executable,
-        "-m",
-        "mpsgate",
-        "check-extension",
-        ROOT / "tests/extensions/relu.mm",
-    ]
+    command = [GATE, "check-extension", ROOT / "tests" / "extensions" / "relu.mm"]
     for rows in (8, 200_000):
         call = f"torch.ops.demo.relu(torch.randn({rows}, 5))"
         yield (

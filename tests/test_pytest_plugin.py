@@ -1,12 +1,15 @@
 """The pytest plugin, in sessions of their own."""
 
 import json
+import os
 import re
 import subprocess
 import sys
 import textwrap
 
 import pytest
+
+from conftest import ROOT
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="expects the simulator")
 
@@ -157,3 +160,10 @@ def test_a_session_that_dies_never_reads_as_a_pass(session, mpsgate, ending, opt
     """
     session({"test_dying.py": dying}, "--mpsgate-out=out", *options)
     assert mpsgate("report", "out", "--out", "merged").status in (1, 3)
+
+
+def test_the_launcher_brings_pytest_to_a_python_that_lacks_it(tmp_path):
+    env = {name: value for name, value in os.environ.items() if name != "PYTHONPATH"}
+    command = [ROOT / "gate", "python", "-m", "pytest", "--help"]
+    done = subprocess.run(command, cwd=tmp_path, env=env, capture_output=True, text=True)
+    assert "--mpsgate-device" in done.stdout, done.stderr

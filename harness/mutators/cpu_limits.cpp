@@ -191,10 +191,12 @@ double slowness_of(const Traits& traits) {
   if (name == "combinations" || name.starts_with("histogramdd")) {
     return 4096; // exponential in an argument
   }
-  if (is_one_of(
+  // Most of these make a tensor for each slice, at hundreds of bytes apiece.
+  if (has_any_of(name, {"unbind", "unique_dim"}) ||
+      is_one_of(
           name,
-          {"bilinear", "addbmm", "binomial", "split", "unbind", "unbind_copy",
-           "unique_dim"})) {
+          {"bilinear", "addbmm", "binomial", "split", "split_copy",
+           "unsafe_split"})) {
     return 32;
   }
   if (traits.random && !name.ends_with("attention")) {

@@ -64,6 +64,19 @@ bool turn_down(Search& search, const Dial& dial) {
   return search.take(dial.set(high));
 }
 
+bool turn_dials_down(Search& search) {
+  return take_each(search, shrinking::dials_of, [&](const Dial& dial) {
+    return turn_down(search, dial);
+  });
+}
+
+bool is_dear(const Call& call) {
+  constexpr std::int64_t kManyElements = 1 << 17;
+  return std::ranges::any_of(operands_of(call), [](const Operand* operand) {
+    return c10::multiply_integers(operand->sizes) > kManyElements;
+  });
+}
+
 bool shrink_once(Search& search) {
   auto take_move = [&](const shrinking::Move& move) {
     return search.take(move.edit);
@@ -73,10 +86,7 @@ bool shrink_once(Search& search) {
     progress = take_each(search, stage, take_move) || progress;
   }
   progress = take_each(search, shrinking::sample_moves, take_move) || progress;
-  return take_each(
-             search, shrinking::dials_of,
-             [&](const Dial& dial) { return turn_down(search, dial); }) ||
-      progress;
+  return turn_dials_down(search) || progress;
 }
 
 // The same call, with an id that lists only the values that it uses.
@@ -104,6 +114,10 @@ Shrunk shrink(
     std::uint64_t seed) {
   Silence silence;
   Search search(call, target, predicate, seed);
+  // Otherwise sizes come last, so that values and layouts are plain by then.
+  if (is_dear(call)) {
+    turn_dials_down(search);
+  }
   while (shrink_once(search)) {
   }
   return {trimmed(search.subject().call), shrinking::needs_of(search)};

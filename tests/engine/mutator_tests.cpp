@@ -78,6 +78,18 @@ TEST(Mutators, MakeFewChangesAtTheSizeOfALargeSeed) {
   EXPECT_THAT(ids, Contains(ContainsRegex("300,200")).Times(testing::Lt(20)));
 }
 
+TEST(Mutators, NeverAskForMillionsOfSlices) {
+  for (const char* id :
+       {"unsafe_split.Tensor(self=f32[3,4],split_size=2,dim=1)",
+        "unique_dim_consecutive(self=f32[3,4],dim=1)"}) {
+    std::vector<Call> seeds{parse_id(id)};
+    auto ids = ids_of(mutate(seeds, target_of(seeds[0].op), {Level::kFull}));
+    EXPECT_THAT(ids, Contains(testing::HasSubstr("4097"))) << id;
+    EXPECT_THAT(ids, Contains(ContainsRegex("4194305|16777219")).Times(0))
+        << id;
+  }
+}
+
 TEST(Axes, FindsWhichEqualSizesAreTied) {
   EXPECT_THAT(
       grown("mm(self=f32[5,5],mat2=f32[5,5])"),

@@ -55,6 +55,18 @@ const at::Tensor& first(const Stack& stack) {
   return stack[0].toTensor();
 }
 
+TEST(Shrink, ALargeCallIsHardlyRunAtItsOwnSize) {
+  int large_runs = 0;
+  auto found = shrunk(
+      "neg(self=f16[61,57,55]:transposed0:offset3)/repeated",
+      [&](const Stack& stack) {
+        large_runs += first(stack).numel() > 100'000 ? 1 : 0;
+        return true;
+      });
+  EXPECT_EQ(found.id, "neg(self=f32[1]{1.0})");
+  EXPECT_EQ(large_runs, 4); // the repeats of the first failure
+}
+
 TEST(Shrink, ThreeConditionsShrinkToExactlyThoseThree) {
   auto found = shrunk(
       "add.Tensor(self=bool[40,30,50]:transposed1:offset5,"

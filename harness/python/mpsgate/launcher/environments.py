@@ -23,12 +23,12 @@ RUN_PACKAGES = {
     "hypothesis": "hypothesis",
     "numpy": "numpy",
 }
-TEST_PACKAGES = RUN_PACKAGES | {
+PYTEST_PACKAGES = RUN_PACKAGES | {"pytest": "pytest>=8"}
+TEST_PACKAGES = PYTEST_PACKAGES | {
     "cmarkgfm": "cmarkgfm",
     "junitparser": "junitparser",
     "mypy": "mypy==1.20.*",
     "psutil": "psutil",
-    "pytest": "pytest>=8",
     "selenium": "selenium",
     "transformers": "transformers",
     "xdist": "pytest-xdist",

@@ -34,7 +34,7 @@ def _launch(arguments: list[str]) -> int:
 
         return run_checks(python, rest)
 
-    setup = prepare(python)
+    setup = prepare(python, pytest=arguments[:3] == ["python", "-m", "pytest"])
     # The words that reach this torch again, for the commands that rerun a case.
     name, *choice = setup.env.get("MPSGATE_COMMAND", "mpsgate").split("\n")
     choice = typed[: len(typed) - len(arguments)] or choice

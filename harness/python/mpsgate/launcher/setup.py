@@ -21,11 +21,14 @@ class Setup(NamedTuple):
     env: dict[str, str]
 
 
-def prepare(python: str | Path | None = None, *, tests: bool = False) -> Setup:
+def prepare(
+    python: str | Path | None = None, *, tests: bool = False, pytest: bool = False
+) -> Setup:
     """Set up for this Python's torch; by default the active one's, else the pinned release."""
     env = dict(os.environ)
     env.setdefault("PATH", os.defpath)
-    packages = environments.TEST_PACKAGES if tests else environments.RUN_PACKAGES
+    packages = environments.PYTEST_PACKAGES if pytest else environments.RUN_PACKAGES
+    packages = environments.TEST_PACKAGES if tests else packages
     if python:
         _forget_outer_launcher(env, python)
     given = Path(env["MPSGATE_BUILD_DIR"]).absolute() if env.get("MPSGATE_BUILD_DIR") else None
