@@ -61,3 +61,11 @@ def test_what_goes_wrong_only_in_a_batch_still_fails_the_gate(play, step, verdic
 def test_the_time_limit_is_per_case_in_a_batch_too(play):
     _, seen = play("op-slow*256", "--timeout", 0.2)
     assert seen == [PASS] * 256
+
+
+def test_a_known_failure_does_not_hide_a_crash_of_its_batch(play, tmp_path):
+    known = '[[known]]\nreason = "by order"\nsuite = "scripted"\nop = "op-fail"\nkind = "values"\n'
+    (tmp_path / "mpsgate-known.toml").write_text(known)
+    run, seen = play("op-segfault-once op-fail*9")
+    assert run.status == 1
+    assert seen.count(("flaky", "SIGSEGV")) == 1

@@ -41,15 +41,15 @@ void settle(std::optional<Trouble>& trouble, Outcome& outcome) {
       (seen.verdict == Verdict::kCrash || outcome.cause == seen.cause)) {
     trouble.reset();
   } else if (--trouble->cases == 0) {
-    if (!row_of(outcome.verdict).fails_gate) {
-      outcome = {
-          .verdict = Verdict::kFlaky,
-          .cause = seen.cause,
-          .detail =
-              "seen in a batch that ends with this case, and in none of "
-              "its cases alone\n" +
-              seen.detail};
-    }
+    // Also over a failure of its own, which may be known and so pass the gate.
+    outcome = {
+        .verdict = Verdict::kFlaky,
+        .cause = seen.cause,
+        .detail = fmt::format(
+            "seen in a batch that ends with this case, and in none of its "
+            "cases alone\n{}\nalone: {} {} {}",
+            seen.detail, row_of(outcome.verdict).key, outcome.cause,
+            outcome.detail)};
     trouble.reset();
   }
 }
