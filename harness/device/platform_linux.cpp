@@ -42,7 +42,7 @@ std::string processor_name() {
 }
 
 std::int64_t memory_footprint() {
-  // Less the pages of files: a GPU's libraries alone have a gigabyte of those.
+  // Less the pages of files, since a library that is paged in is no growth.
   std::int64_t reserved = 0;
   std::int64_t resident = 0;
   std::int64_t of_files = 0;

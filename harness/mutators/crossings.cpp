@@ -3,11 +3,11 @@
 #include "harness/calls/dtypes.h"
 #include "harness/check/trial.h"
 #include "harness/mutators/arguments.h"
+#include "harness/mutators/combiner.h"
 #include "harness/mutators/cpu_limits.h"
 #include "harness/mutators/dtypes.h"
 #include "harness/mutators/invalid.h"
 #include "harness/mutators/layouts.h"
-#include "harness/mutators/pairwise.h"
 #include "harness/mutators/placements.h"
 #include "harness/mutators/ranks.h"
 #include "harness/mutators/roles.h"
@@ -20,14 +20,6 @@ namespace {
 
 constexpr std::int64_t kEverySize = INT64_MAX;
 
-Factor joined(std::initializer_list<Factor> factors) {
-  Factor all;
-  for (const Factor& factor : factors) {
-    all.insert(all.end(), factor.begin(), factor.end());
-  }
-  return all;
-}
-
 Factor with_history(std::initializer_list<History> histories) {
   Factor factor;
   for (History history : histories) {
@@ -36,26 +28,18 @@ Factor with_history(std::initializer_list<History> histories) {
   return factor;
 }
 
-// A host tensor cannot receive the device's result.
-bool writes_to_host(const Call& call, const Target& target) {
-  auto operands = operands_of(call);
-  bool in_place = call.variant == Variant::kInPlace ||
-      call.variant == Variant::kCloneInPlace || target.schema.is_mutable();
-  return in_place && !operands.empty() && operands[0]->place != Place::kDevice;
-}
-
 // The mutations of one base, and the order in which they are combined.
-class Crossings {
+class Crossings : Combiner {
  public:
   Crossings(
       const Base& base,
       const Effort& effort,
       Rng& rng,
       std::vector<Call>& calls)
-      : base_(base),
+      : Combiner(base, calls),
+        base_(base),
         effort_(effort),
         rng_(rng),
-        calls_(calls),
         is_public_(checks_its_arguments(base.target.traits)),
         dtypes_(base.valid(dtype_mutations(base))),
         gradient_(gradient_mutation(base)),
@@ -181,44 +165,6 @@ class Crossings {
  private:
   static void unchanged(Call& /*call*/) {}
 
-  void emit(Call call) {
-    make_layouts_legal(call, base_.target);
-    if (can_be_checked(call, base_.target)) {
-      calls_.push_back(std::move(call));
-    }
-  }
-
-  // The full product of these factors, applied in order.
-  void cross(std::span<const Factor> factors, const Call& call) {
-    if (factors.empty()) {
-      emit(call);
-      return;
-    }
-    for (const Mutation& mutation : factors[0]) {
-      Call mutated = call;
-      mutation(mutated);
-      cross(factors.subspan(1), mutated);
-    }
-  }
-
-  void cross(std::initializer_list<Factor> factors) {
-    cross({factors.begin(), factors.size()}, base_.call);
-  }
-
-  void cross_pairwise(const std::vector<Factor>& factors) {
-    std::vector<std::size_t> counts;
-    std::ranges::transform(factors, std::back_inserter(counts), &Factor::size);
-    for (const auto& row : pairwise_rows(counts, rng_)) {
-      Call call = base_.call;
-      for (std::size_t i = 0; i < row.size(); ++i) {
-        if (row[i] != 0) {
-          factors[i][row[i] - 1](call);
-        }
-      }
-      emit(std::move(call));
-    }
-  }
-
   Factor all_arguments() const {
     Factor all;
     for (const Factor& factor : arguments_) {
@@ -342,7 +288,7 @@ class Crossings {
     factors.push_back(variants_);
     factors.push_back(sample(
         result_layout_mutations(base_, Breadth::kOneOfEachKind), 4, rng_));
-    cross_pairwise(factors);
+    cross_pairwise(factors, rng_);
     if (is_public_) {
       cross_pairwise(
           {sample(all_arguments(), effort_.choices, rng_), dtypes_,
@@ -350,8 +296,8 @@ class Crossings {
                base_.valid(joined(
                    {mixed_dtype_mutations(base_), placement_mutations(base_)})),
                effort_.choices, rng_),
-           sample(base_.valid(broadcast_mutations(base_)), 4, rng_),
-           variants_});
+           sample(base_.valid(broadcast_mutations(base_)), 4, rng_), variants_},
+          rng_);
     }
   }
 
@@ -363,13 +309,12 @@ class Crossings {
       factors.push_back(sample(factor, effort_.choices, rng_));
     }
     factors.push_back(gradient_);
-    cross_pairwise(factors);
+    cross_pairwise(factors, rng_);
   }
 
   const Base& base_;
   const Effort& effort_;
   Rng& rng_;
-  std::vector<Call>& calls_;
   // Whether the op checks its arguments. If not, a change that is invalid could
   // corrupt memory, and its sizes and arguments vary through its public op.
   bool is_public_;
@@ -381,12 +326,6 @@ class Crossings {
 };
 
 } // namespace
-
-bool can_be_checked(const Call& call, const Target& target) {
-  return !writes_to_host(call, target) &&
-      !cpu_mishandles(call, target.traits) &&
-      !(call.earlier && cpu_mishandles(*call.earlier, target.traits));
-}
 
 void add_crossings(
     const Base& base,

@@ -3,6 +3,7 @@
 #include <map>
 
 #include "harness/mutators/bases.h"
+#include "harness/mutators/combiner.h"
 #include "harness/mutators/cpu_limits.h"
 #include "harness/mutators/crossings.h"
 #include "harness/mutators/dtypes.h"
@@ -49,14 +50,8 @@ void add_twins(
 // A device chooses its kernel by size, dtype and direction, so these few
 // changes are also made before a large base is scaled down.
 void add_at_own_size(const Base& base, std::vector<Call>& calls) {
-  for (const Factor& factor :
-       {dtype_mutations(base), gradient_mutation(base)}) {
-    for (const Mutation& mutation : factor) {
-      if (Call call = base.with(mutation); can_be_checked(call, base.target)) {
-        calls.push_back(std::move(call));
-      }
-    }
-  }
+  Combiner(base, calls)
+      .cross({joined({dtype_mutations(base), gradient_mutation(base)})});
 }
 
 std::optional<Call>

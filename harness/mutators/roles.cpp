@@ -68,6 +68,14 @@ bool restates_sizes(std::string_view argument, bool is_tensor) {
       is_one_of(argument, {"scales", "scales_d", "scales_h", "scales_w"});
 }
 
+std::int64_t most_elements_of(const Call& call) {
+  std::int64_t most = 0;
+  for (const Operand* operand : operands_of(call)) {
+    most = std::max(most, c10::multiply_integers(operand->sizes));
+  }
+  return most;
+}
+
 std::int64_t rank_of(const Call& call) {
   std::int64_t rank = 0;
   for (const Operand* operand : operands_of(call)) {

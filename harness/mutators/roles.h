@@ -28,6 +28,9 @@ bool names_a_choice(std::string_view argument);
 // An upsampling op's scales, which must agree with its output size.
 bool restates_sizes(std::string_view argument, bool is_tensor);
 
+// The elements in the largest operand.
+std::int64_t most_elements_of(const Call& call);
+
 // The highest rank among the operands.
 std::int64_t rank_of(const Call& call);
 

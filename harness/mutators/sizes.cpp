@@ -3,6 +3,8 @@
 #include <cmath>
 #include <numeric>
 
+#include "harness/mutators/roles.h"
+
 namespace mpsgate {
 namespace {
 
@@ -256,12 +258,7 @@ tile_mutations(const Axes& axes, Level level, std::size_t count, Rng& rng) {
 
 std::optional<Call> scaled_down(const Base& base) {
   constexpr std::int64_t kLarge = 1 << 14;
-  auto is_large = [](const Call& call) {
-    return std::ranges::any_of(operands_of(call), [](const Operand* operand) {
-      return c10::multiply_integers(operand->sizes) > kLarge;
-    });
-  };
-  if (!is_large(base.call)) {
+  if (most_elements_of(base.call) <= kLarge) {
     return std::nullopt;
   }
   Axes axes(base);
@@ -276,7 +273,7 @@ std::optional<Call> scaled_down(const Base& base) {
         shape = smaller;
       }
     }
-    if (!is_large(base.with(axes.resize(shape)))) {
+    if (most_elements_of(base.with(axes.resize(shape))) <= kLarge) {
       break;
     }
   }

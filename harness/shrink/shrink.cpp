@@ -8,6 +8,7 @@
 #include "harness/check/silence.h"
 #include "harness/device/device.h"
 #include "harness/mutators/mutation.h"
+#include "harness/mutators/roles.h"
 #include "harness/shrink/search.h"
 
 namespace mpsgate {
@@ -18,6 +19,7 @@ using shrinking::Search;
 
 constexpr std::int64_t kAllTriedUpTo = 9;
 constexpr std::int64_t kMostSpelledOut = 32;
+constexpr std::int64_t kManyElements = 1 << 17;
 
 // What takes each of these may change the rest, so they are listed afresh.
 template <typename List, typename Take>
@@ -70,13 +72,6 @@ bool turn_dials_down(Search& search) {
   });
 }
 
-bool is_dear(const Call& call) {
-  constexpr std::int64_t kManyElements = 1 << 17;
-  return std::ranges::any_of(operands_of(call), [](const Operand* operand) {
-    return c10::multiply_integers(operand->sizes) > kManyElements;
-  });
-}
-
 bool shrink_once(Search& search) {
   auto take_move = [&](const shrinking::Move& move) {
     return search.take(move.edit);
@@ -115,7 +110,7 @@ Shrunk shrink(
   Silence silence;
   Search search(call, target, predicate, seed);
   // Otherwise sizes come last, so that values and layouts are plain by then.
-  if (is_dear(call)) {
+  if (most_elements_of(call) > kManyElements) {
     turn_dials_down(search);
   }
   while (shrink_once(search)) {
