@@ -183,8 +183,8 @@ TEST_F(Shader, RefusesWhatMetalRefuses) {
 
 TEST_F(Shader, NamesWhatItCannotModel) {
   for (const char* body :
-       {"simdgroup_float8x8 m;", "d[i] = metal::quad_sum(d[i]);",
-        "d[i] = float4(1).r;", "d[i] = 1 / d[i];",
+       {"sampler s;", "d[i] = metal::quad_sum(d[i]);", "d[i] = float4(1).r;",
+        "d[i] = 1 / d[i];",
         "if (i == 0) { d[i] = simd_sum(1); } else { d[i] = simd_sum(2); }"}) {
     EXPECT_THAT(
         [&] { run_body(body, 2); }, Raises("the simulator does not model"))
