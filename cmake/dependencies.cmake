@@ -34,7 +34,7 @@ execute_process(
   COMMAND ${MPSGATE_PYTHON} ${CMAKE_CURRENT_LIST_DIR}/locate_torch.py
   OUTPUT_VARIABLE torch_facts OUTPUT_STRIP_TRAILING_WHITESPACE
   COMMAND_ERROR_IS_FATAL ANY)
-foreach(fact version include lib abi)
+foreach(fact version include lib abi python_include)
   string(JSON TORCH_${fact} GET "${torch_facts}" ${fact})
 endforeach()
 

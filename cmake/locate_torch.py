@@ -1,6 +1,7 @@
 """Print, as JSON, what CMake needs to build against this Python's torch."""
 
 import json
+import sysconfig
 import sys
 from pathlib import Path
 
@@ -15,6 +16,7 @@ facts = {
     "version": torch.__version__,
     "include": str(include),
     "lib": str(next((package / "lib").glob("libc10.*")).resolve().parent),
+    "python_include": sysconfig.get_path("include"),
     "abi": int(torch.compiled_with_cxx11_abi()),
 }
 print(json.dumps(facts))

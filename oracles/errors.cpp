@@ -84,6 +84,9 @@ Outcome device_raised(const std::exception& error) {
 Outcome judge_device_error(const std::exception& error) {
   auto message = message_of(error);
   if (has_any_of(message, {"the simulator does not model"})) {
+    if (has_any_of(message, {", which does not compile: "})) {
+      return Outcome::skip("the op's file does not compile", message);
+    }
     return Outcome::skip("the simulator does not model this Metal", message);
   }
   if (lacks_the_op(error)) {

@@ -168,7 +168,12 @@ void add_notes(Gate& gate) {
     }
     const auto& name = runner.runner.name;
     const auto& run = runner.runs.front().manifest;
-    if (runner.runner.simulated) {
+    if (!runner.runner.source.empty()) {
+      gate.notes.push_back(
+          fmt::format(
+              "{} is simulated, so it verifies no hardware. {}", name,
+              what_is_real(runner.runner)));
+    } else if (runner.runner.simulated) {
       simulated.push_back(name);
     } else if (runner.runner.is_virtual) {
       gate.notes.push_back(

@@ -28,7 +28,8 @@ Runner runner_from(const nlohmann::json& json) {
       .os = json.at("os"),
       .torch = json.at("torch"),
       .is_virtual = json.at("virtual"),
-      .simulated = json.at("simulated")};
+      .simulated = json.at("simulated"),
+      .source = json.value("source", "")};
 }
 
 Manifest manifest_from(const nlohmann::json& json) {
@@ -70,7 +71,7 @@ Manifest manifest_from(const nlohmann::json& json) {
 } // namespace
 
 Json to_json(const Runner& runner) {
-  return {
+  Json json{
       {"name", runner.name},
       {"device", runner.device},
       {"chip", runner.chip},
@@ -79,6 +80,10 @@ Json to_json(const Runner& runner) {
       {"torch", runner.torch},
       {"virtual", runner.is_virtual},
       {"simulated", runner.simulated}};
+  if (!runner.source.empty()) {
+    json["source"] = runner.source;
+  }
+  return json;
 }
 
 void write_manifest(const std::filesystem::path& folder, const Manifest& run) {
@@ -136,6 +141,10 @@ std::string mismatch(const Manifest& run, const Manifest& other) {
   compare("level", run.level, other.level);
   compare("shard count", run.shard.count, other.shard.count);
   compare("device", run.runner.device, other.runner.device);
+  compare("source", or_none(run.runner.source), or_none(other.runner.source));
+  if (!run.runner.source.empty()) {
+    compare("os", run.runner.os, other.runner.os);
+  }
   compare("faults", run.faults, other.faults);
   // A device that does not work cannot say what it is.
   if (run.unavailable.empty() && other.unavailable.empty()) {

@@ -54,6 +54,15 @@ struct Runner {
   std::string torch; // "2.13.0"
   bool is_virtual = false;
   bool simulated = false;
+  // Set where the simulator runs PyTorch's own backend: "PyTorch 2.6.0 (debian)".
+  std::string source;
 };
+
+// For a runner that has a `source`.
+inline std::string what_is_real(const Runner& runner) {
+  return "The MPS backend of " + runner.source +
+      " is real code; Apple's Metal and MPSGraph, as of " + runner.os +
+      ", are not.";
+}
 
 } // namespace mpsgate

@@ -2,12 +2,8 @@
 # libpython: the interpreter that loads the module supplies it.
 
 find_path(PYBIND11_INCLUDE pybind11/pybind11.h REQUIRED)
-execute_process(
-  COMMAND ${MPSGATE_PYTHON} -c "import sysconfig; print(sysconfig.get_path('include'))"
-  OUTPUT_VARIABLE python_include OUTPUT_STRIP_TRAILING_WHITESPACE
-  COMMAND_ERROR_IS_FATAL ANY)
-if(NOT EXISTS ${python_include}/Python.h)
-  message(FATAL_ERROR "${MPSGATE_PYTHON} has no Python.h in ${python_include}")
+if(NOT EXISTS ${TORCH_python_include}/Python.h)
+  message(FATAL_ERROR "${MPSGATE_PYTHON} has no Python.h in ${TORCH_python_include}")
 endif()
 find_library(TORCH_PYTHON_LIBRARY torch_python REQUIRED NO_CACHE NO_DEFAULT_PATH
              PATHS ${TORCH_lib})
@@ -17,7 +13,7 @@ add_library(mpsgate_python MODULE ${sources})
 set_target_properties(mpsgate_python PROPERTIES
   PREFIX "" OUTPUT_NAME _engine SUFFIX .so CXX_VISIBILITY_PRESET hidden)
 target_include_directories(mpsgate_python SYSTEM PRIVATE ${PYBIND11_INCLUDE}
-                           ${python_include})
+                           ${TORCH_python_include})
 # Glue: compiling it quickly is worth more than running it quickly.
 target_compile_options(mpsgate_python PRIVATE -O0)
 target_precompile_headers(mpsgate_python PRIVATE
@@ -37,7 +33,7 @@ file(CONFIGURE OUTPUT ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/torch-version.txt
 # How check-extension builds a user's sources, as a file for clang's @file.
 set(flags -std=c++20 -O1 -fPIC -shared -D_GLIBCXX_USE_CXX11_ABI=${TORCH_abi}
   -isystem${TORCH_include} -isystem${TORCH_include}/torch/csrc/api/include
-  -isystem${python_include} -idirafter${PYBIND11_INCLUDE}
+  -isystem${TORCH_python_include} -idirafter${PYBIND11_INCLUDE}
   -L${TORCH_lib} -Wl,-rpath,${TORCH_lib} -lc10 -ltorch_cpu -ltorch_python)
 if(APPLE)
   list(APPEND flags -framework Foundation -framework Metal -undefined dynamic_lookup)

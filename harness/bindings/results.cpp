@@ -34,7 +34,8 @@ void bind_results(py::module_& module) {
       .def_readwrite("os", &Runner::os)
       .def_readwrite("torch", &Runner::torch)
       .def_readwrite("is_virtual", &Runner::is_virtual)
-      .def_readwrite("simulated", &Runner::simulated);
+      .def_readwrite("simulated", &Runner::simulated)
+      .def_readwrite("source", &Runner::source);
 }
 
 } // namespace mpsgate::python

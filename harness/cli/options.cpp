@@ -127,6 +127,23 @@ void add_device_options(CLI::App& command, Setup& setup) {
   command.add_flag(
       "--validate-metal", setup.validate_metal,
       "On a Mac, turn on Metal's API and shader validation");
+  command
+      .add_option(
+          "--macos", setup.macos,
+          "The macOS that the simulator poses as (default 15)")
+      ->check(CLI::IsMember({"14", "15"}).description(""))
+      ->type_name("14|15");
+  command.parse_complete_callback([&setup] {
+    if (setup.device.starts_with("sim")) {
+      return;
+    }
+    if (!setup.macos.empty() || std::getenv("MPSGATE_SOURCE") != nullptr) {
+      throw SetupError(
+          fmt::format(
+              "{} is for the simulator, not for --device {}",
+              setup.macos.empty() ? "--source" : "--macos", setup.device));
+    }
+  });
 }
 
 void add_filter_options(
@@ -187,6 +204,9 @@ std::vector<std::string> rerun_words(const Setup& setup) {
   }
   if (!setup.faults.empty()) {
     add("--fault", fmt::format("{}", fmt::join(setup.faults, ",")));
+  }
+  if (!setup.macos.empty()) {
+    add("--macos", setup.macos);
   }
   if (setup.plan.seed != 0) {
     add("--seed", setup.plan.seed);

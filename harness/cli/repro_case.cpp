@@ -43,6 +43,7 @@ std::string runner_details(const Runner& runner, const Setup& setup) {
   };
   add("torch", runner.torch);
   add("device", setup.device + (runner.simulated ? " (simulated)" : ""));
+  add("backend", runner.source);
   add("chip", runner.chip + (runner.is_virtual ? " (virtual machine)" : ""));
   add("GPU family", runner.gpu_family);
   add("OS", runner.os);
@@ -61,7 +62,11 @@ std::string issue_text(
       "# `{}` on {} {}\n\n", one_line(call.substr(0, call.find('('))),
       one_line(runner.simulated ? "simulated mps" : setup.device),
       one_line(symptom(found.outcome)));
-  if (runner.simulated || !setup.faults.empty()) {
+  if (!runner.source.empty() && setup.faults.empty()) {
+    text += fmt::format(
+        "> Seen on mpsgate's simulator, not on hardware. {}\n\n",
+        one_line(what_is_real(runner)));
+  } else if (runner.simulated || !setup.faults.empty()) {
     text += fmt::format(
         "> Seen {}, so this shows nothing about real hardware.\n\n",
         setup.faults.empty() ? "on mpsgate's simulator"

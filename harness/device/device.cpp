@@ -162,6 +162,12 @@ Runner describe_host(const std::string& device_name) {
   runner.torch = MPSGATE_TORCH_VERSION;
   runner.is_virtual = is_virtual_mac();
   runner.simulated = is_simulator(device_name);
+  const char* source = std::getenv("MPSGATE_SOURCE");
+  if (runner.simulated && source != nullptr) {
+    const char* macos = std::getenv("MPSGATE_MACOS");
+    runner.source = source;
+    runner.os = fmt::format("macOS {}.7", macos != nullptr ? macos : "15");
+  }
   return runner;
 }
 

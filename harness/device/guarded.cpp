@@ -3,6 +3,7 @@
 
 #include <atomic>
 
+#include "fixtures/counters.h"
 #include "harness/device/device.h"
 #include "oracles/errors.h"
 
@@ -27,13 +28,7 @@ TORCH_LIBRARY_IMPL(aten, BackendSelect, library) {
   library.impl("_to_cpu", TORCH_FN(count_fallback));
 }
 
-} // namespace
-
-std::uint64_t cpu_fallbacks() {
-  return fallbacks;
-}
-
-Outcome run_guarded(
+Outcome run_caught(
     const std::function<Outcome(const Context&)>& run,
     const Context& context) {
   auto before = fallbacks.load();
@@ -49,6 +44,30 @@ Outcome run_guarded(
   } catch (...) {
     return Outcome::fail("error", "an exception that is no std::exception");
   }
+}
+
+} // namespace
+
+std::uint64_t cpu_fallbacks() {
+  return fallbacks;
+}
+
+Outcome run_guarded(
+    const std::function<Outcome(const Context&)>& run,
+    const Context& context) {
+  auto outcome = run_caught(run, context);
+  if (context.runner.source.empty()) {
+    return outcome;
+  }
+  try {
+    if (auto guess = take_device_guess(context.device); !guess.empty()) {
+      return Outcome::skip("it rests on a guess at Apple's behaviour", guess);
+    }
+  } catch (const std::exception& fault) {
+    return outcome.verdict == Verdict::kFail ? outcome
+                                             : judge_device_error(fault);
+  }
+  return outcome;
 }
 
 } // namespace mpsgate

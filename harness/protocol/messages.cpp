@@ -37,11 +37,11 @@ void visit_fields(T& value, Visit& visit) {
   } else if constexpr (kIsOneOf<T, Runner>) {
     // The supervisor fills in the rest.
     visit(value.device, value.chip, value.gpu_family, value.os, value.torch);
-    visit(value.is_virtual, value.simulated);
+    visit(value.is_virtual, value.simulated, value.source);
   } else {
     static_assert(kIsOneOf<T, Setup>);
-    auto& [a, b, c, d, e, f, g, h, i, j] = value;
-    visit(a, b, c, d, e, f, g, h, i, j);
+    auto& [a, b, c, d, e, f, g, h, i, j, k, l] = value;
+    visit(a, b, c, d, e, f, g, h, i, j, k, l);
   }
 }
 

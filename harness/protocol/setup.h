@@ -29,6 +29,10 @@ struct Setup {
   std::optional<bool> send_invalid_calls; // unset leaves it to the device
   bool validate_metal = false;
   double timeout_seconds = 60; // per case
+  // For the simulator: "14" or "15", or empty for the launcher's choice.
+  std::string macos;
+  // Has the simulator leave aside the backend that --source built.
+  bool cpu_kernels = false;
 };
 
 } // namespace mpsgate

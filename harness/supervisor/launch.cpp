@@ -35,6 +35,13 @@ Launch worker_launch(const Setup& setup, Host host) {
   if (setup.device.starts_with("sim")) {
     variables["CUDA_VISIBLE_DEVICES"] = "";
   }
+  if (!setup.macos.empty()) {
+    variables["MPSGATE_MACOS"] = setup.macos;
+  }
+  if (setup.cpu_kernels) {
+    variables.erase("MPSGATE_BACKEND");
+    variables.erase("MPSGATE_SOURCE");
+  }
   if (setup.validate_metal) {
     variables["MTL_DEBUG_LAYER"] = "1";
     variables["MTL_SHADER_VALIDATION"] = "1";

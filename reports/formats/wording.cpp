@@ -48,6 +48,11 @@ std::string verdict_summary(const Gate& gate) {
         [](const auto& runner) { return runner.runner.simulated; });
     summary += simulated ? "; simulated, so no hardware was verified"
                          : "; no hardware was verified";
+    if (std::ranges::any_of(gate.tally.runners, [](const auto& runner) {
+          return !runner.runner.source.empty();
+        })) {
+      summary += " (PyTorch's code is real, Apple's is not)";
+    }
   }
   return summary + '.';
 }
@@ -65,7 +70,9 @@ std::string headline(const Gate& gate) {
 
 std::string runner_label(const Runner& runner) {
   if (runner.simulated) {
-    return runner.name + " (simulated)";
+    return runner.name +
+        (runner.source.empty() ? " (simulated)"
+                               : " (simulated, real backend)");
   }
   return runner.is_virtual ? runner.name + " (virtual)" : runner.name;
 }

@@ -42,6 +42,7 @@ class Runner:
     torch: str
     is_virtual: bool
     simulated: bool
+    source: str
 
 # suites.cpp
 

@@ -42,7 +42,8 @@ def open_context(name: Device = None) -> _engine.Context:
             # The simulator is one chip at a time.
             for other in [key for key in _opened if _opened[key].runner.simulated]:
                 del _opened[other]
-            prepare_python_for_simulator()
+            if not context.runner.source:
+                prepare_python_for_simulator()
         _opened[name] = context
     Defaults.runner = _opened[name].runner
     return _engine.Context(_opened[name])

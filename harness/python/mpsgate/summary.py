@@ -29,4 +29,6 @@ class Summary:
 
 def describe_runner(runner: _engine.Runner) -> str:
     virtual = ", virtual" if runner.is_virtual else ""
-    return f"{runner.device} ({runner.chip}{virtual}), torch {runner.torch}"
+    real = f", with the real backend of {runner.source} but not Apple's code"
+    text = f"{runner.device} ({runner.chip}{virtual}), torch {runner.torch}"
+    return text + real if runner.source else text

@@ -23,6 +23,7 @@ RUN_PACKAGES = {
     "hypothesis": "hypothesis",
     "numpy": "numpy",
 }
+BACKEND_PACKAGES = {"yaml": "pyyaml"}  # for torchgen
 PYTEST_PACKAGES = RUN_PACKAGES | {"pytest": "pytest>=8"}
 TEST_PACKAGES = PYTEST_PACKAGES | {
     "cmarkgfm": "cmarkgfm",

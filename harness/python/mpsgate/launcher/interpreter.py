@@ -12,7 +12,7 @@ from typing import NamedTuple
 from mpsgate.launcher import SetupError
 
 OLDEST_PYTHON = (3, 10)
-OLDEST_TORCH = (2, 7)
+OLDEST_TORCH = (2, 6)
 
 
 class Torch(NamedTuple):

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import re
+import shlex
 import sys
 from pathlib import Path
 from typing import NamedTuple
@@ -13,6 +14,7 @@ from mpsgate.launcher.build import ensure_build
 from mpsgate.launcher.cache import cache_folder
 from mpsgate.launcher.interpreter import inspect_python, require_supported
 from mpsgate.launcher.sources import PACKAGE_PATH
+from mpsgate.launcher.trees import Tree
 
 
 class Setup(NamedTuple):
@@ -22,13 +24,18 @@ class Setup(NamedTuple):
 
 
 def prepare(
-    python: str | Path | None = None, *, tests: bool = False, pytest: bool = False
+    python: str | Path | None = None,
+    *,
+    tests: bool = False,
+    pytest: bool = False,
+    tree: Tree | None = None,
 ) -> Setup:
     """Set up for this Python's torch; by default the active one's, else the pinned release."""
     env = dict(os.environ)
     env.setdefault("PATH", os.defpath)
     packages = environments.PYTEST_PACKAGES if pytest else environments.RUN_PACKAGES
     packages = environments.TEST_PACKAGES if tests else packages
+    packages = packages | environments.BACKEND_PACKAGES if tree else packages
     if python:
         _forget_outer_launcher(env, python)
     given = Path(env["MPSGATE_BUILD_DIR"]).absolute() if env.get("MPSGATE_BUILD_DIR") else None
@@ -43,6 +50,8 @@ def prepare(
     if not found.torch:
         raise SetupError(f"{found.executable} has no torch; install one, or use --torch VERSION")
     require_supported(found.torch.version)
+    if tree:
+        tree.require_match(found.torch.version)
 
     paths = [str(PACKAGE_PATH), *_python_path(env)]
     if found.missing:
@@ -55,7 +64,27 @@ def prepare(
         found, found.torch, environments.tools_environment(), env, tests=tests
     )
     env["MPSGATE_BUILD_DIR"] = str(build)
+    if tree:
+        _add_backend(tree, found.executable, build, env)
     return Setup(found.executable, build, env)
+
+
+def _add_backend(tree: Tree, python: Path, build: Path, env: dict[str, str]) -> None:
+    from mpsgate.launcher.backend import LIBRARY, ensure_backend
+    from mpsgate.launcher.backend_plan import Tools
+
+    if not (build / "lib" / "simulator-backend.flags").exists():
+        raise SetupError(f"--source needs the simulator, and {build} has none")
+    flags = shlex.split(env.get("MPSGATE_BACKEND_FLAGS", ""))
+    compiler = Path(cmake_setting(build, "CMAKE_CXX_COMPILER"))
+    tools = Tools(compiler, Path(cmake_setting(build, "CMAKE_MAKE_PROGRAM")), python, build, flags)
+    folder = ensure_backend(tree, tools, env)
+    env["PYTHONPATH"] += os.pathsep + str(folder)
+    env["MPSGATE_BACKEND"] = str(folder / LIBRARY)
+    env["MPSGATE_SOURCE"] = f"PyTorch {tree.release} ({tree.origin})"
+    env["MPSGATE_TREE"] = str(tree.folder)
+    # torch allows one accelerator.
+    env["CUDA_VISIBLE_DEVICES"] = ""
 
 
 def build_for_this_process() -> Path:
@@ -78,7 +107,9 @@ def _python_path(env: dict[str, str]) -> list[str]:
 
 
 def _forget_outer_launcher(env: dict[str, str], python: str | Path) -> None:
-    """Drop a build and side paths that were meant for another Python."""
+    """Drop a backend, a build and side paths that were meant for another Python."""
+    for name in ("MPSGATE_BACKEND", "MPSGATE_SOURCE", "MPSGATE_TREE"):
+        env.pop(name, None)
     given = env.get("MPSGATE_BUILD_DIR")
     if given and cmake_setting(Path(given), "MPSGATE_PYTHON") == str(python):
         return

@@ -12,7 +12,10 @@ import pytest
 if TYPE_CHECKING:
     from mpsgate import _engine
 
-_RUNNER_FACTS = ("device", "chip", "gpu_family", "os", "torch", "is_virtual", "simulated")
+_RUNNER_FACTS = (
+    *("device", "chip", "gpu_family", "os", "torch"),
+    *("is_virtual", "simulated", "source"),
+)
 _WORST_FIRST = ("CRASH", "TIMEOUT", "FAIL", "XPASS", "XFAIL", "SKIP", "PASS")
 
 
