@@ -120,8 +120,9 @@ def plan(tree: Tree, sources: Sources, tools: Tools) -> tuple[str, list[str]]:
     compile_(registration, "objects/registration.o")
     for source in sources.neutral:
         # The stock copy has registered all that these would.
-        strip = _words(["objcopy", "--remove-section=*.init_array*"])
-        compile_(source, object_of(source, tree), after=f"&& {strip} $out")
+        made = object_of(source, tree)
+        strip = _words(["objcopy", "--remove-section=*.init_array*", made])
+        compile_(source, made, after=f"&& {strip} || rm -f {_words([made])}")
     for source in sources.core + sources.ops:
         if source.suffix == ".mm":
             extra: list[object] = [*objc, "-include-pch", "precompiled.pch"]
@@ -131,7 +132,7 @@ def plan(tree: Tree, sources: Sources, tools: Tools) -> tuple[str, list[str]]:
             extra = [*tools.flags]
         compile_(source, object_of(source, tree), *extra)
     compile_(routes, "objects/routes.o")
-    compile_(OURS / "start.cpp", "objects/start.o")
+    compile_(OURS / "start.mm", "objects/start.o", objc[0])
     return "\n".join(lines) + "\n", objects
 
 
