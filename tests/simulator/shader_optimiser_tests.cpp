@@ -89,6 +89,11 @@ TEST_P(ShaderBuild, KeepsMetalsArithmetic) {
       ElementsAre(2048, 256, 0, 0, 1));
 }
 
+TEST_P(ShaderBuild, ABfloatNanKeepsItsSign) {
+  const char* body = "d[0] = copysign(3.0bf, as_type<bfloat>(ushort(d[0])));";
+  EXPECT_THAT(run(build(body), {0xffc1}), ElementsAre(-3));
+}
+
 TEST_P(ShaderBuild, AMisalignedVectorDoesNotCrash) {
   EXPECT_THAT(
       run(build("*(device int4*)(d + 1) = *(device int4*)(d + 5);"),
