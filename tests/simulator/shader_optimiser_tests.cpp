@@ -55,8 +55,7 @@ TEST_P(ShaderBuild, ChecksEveryKindOfAccess) {
        {"int unused = d[4];", "d[1 - int(i)] = 0;",
         "int4 v = ((device int4*)d)[i];", "d[0] = ((constant int2*)d)[2][i];",
         "((device int2*)d)[2] += 1;",
-        "atomic_fetch_add_explicit((device atomic_int*)d + 4, 1, "
-        "memory_order_relaxed);"}) {
+        "atomic_load_explicit((device atomic_int*)d + 4, {});"}) {
     const Dispatch dispatch = build(body, 3);
     EXPECT_THROW(run(dispatch, Ints(4)), InvalidAccess) << body;
   }
@@ -94,16 +93,23 @@ TEST_P(ShaderBuild, ABfloatNanKeepsItsSign) {
   EXPECT_THAT(run(build(body), {0xffc1}), ElementsAre(-3));
 }
 
-TEST_P(ShaderBuild, AMisalignedVectorDoesNotCrash) {
-  EXPECT_THAT(
-      run(build("*(device int4*)(d + 1) = *(device int4*)(d + 5);"),
-          counting(9)),
-      ElementsAre(0, 5, 6, 7, 8, 5, 6, 7, 8));
+TEST_P(ShaderBuild, AVectorMayBeMisaligned) {
+  const char* body = R"(
+      struct Local {
+        static int low_bits(device int4& v) { return ulong(&v) % 8; }
+      };
+      device int4& v = *(device int4*)(d + 1);
+      v *= 2;
+      d[0] = Local::low_bits(v);)";
+  EXPECT_THAT(run(build(body), counting(5)), ElementsAre(4, 2, 4, 6, 8));
 }
 
 TEST(ShaderOptimiser, ALargeGridIsOptimisedAndOnlyItsKernel) {
-  Dispatch dispatch =
-      dispatch_of("kernel void other() {}" + kernel_of("d[0] += 1;"), 1000);
+  Dispatch dispatch = dispatch_of(
+      "kernel void other() {} template <int N> kernel void f() {}"
+      "template [[host_name(\"f1\")]] kernel void f<1>();" +
+          kernel_of("d[0] += 1;"),
+      1000);
   dispatch.grid = {1500, 700, 2};
   EXPECT_THAT(run_over(dispatch, {0}), ElementsAre(1500 * 700 * 2));
   const abi::Module& optimised =
