@@ -11,6 +11,9 @@
 namespace mpsgate {
 namespace {
 
+constexpr const char* kLacksDtype = "the device lacks this dtype";
+constexpr const char* kLacksForm = "the device lacks this form of the op";
+
 // Without the backtrace, which is slow to make.
 std::string message_of(const std::exception& error) {
   constexpr std::size_t kLongest = 400;
@@ -48,6 +51,22 @@ bool names_a_size_limit(const std::string& message) {
 
 } // namespace
 
+bool is_a_malfunction(const std::exception& error) {
+  return has_any_of(
+      lowered(message_of(error)),
+      {"internal assert", "pipeline state", "create metal library",
+       "invalid device load", "invalid device store", "invalid device access", "invalid blit", "out of memory"});
+}
+
+bool is_a_stated_lack(const Outcome& outcome) {
+  return outcome.verdict == Verdict::kSkip &&
+      (outcome.cause == kLacksDtype || outcome.cause == kLacksForm);
+}
+
+Outcome lack_of_dtype(const std::exception& error) {
+  return Outcome::skip(kLacksDtype, message_of(error));
+}
+
 bool reports_a_lack(const std::exception& error) {
   if (dynamic_cast<const c10::NotImplementedError*>(&error) != nullptr) {
     return true;
@@ -57,15 +76,14 @@ bool reports_a_lack(const std::exception& error) {
   if (has_any_of(message, {"dispatchstub"})) {
     return true;
   }
-  // torch's stock wording for an internal assert must not excuse one.
-  return !has_any_of(message, {"internal assert"}) &&
+  return !is_a_malfunction(error) &&
       has_any_of(
           message,
           {"not implemented", "not currently implemented",
            "not yet implemented", "not supported", "not currently supported",
            "not yet supported", "unsupported", "not support", "n't support",
            "only support", "supports only", "only implemented",
-           "unable to find an engine", "only defined for"});
+           "unable to find an engine", "only defined for", "n't allow"});
 }
 
 bool lacks_the_op(const std::exception& error) {
@@ -96,9 +114,7 @@ Outcome judge_device_error(const std::exception& error) {
     return device_raised(error);
   }
   return Outcome::skip(
-      names_a_dtype(lowered(message)) ? "the device lacks this dtype"
-                                      : "the device lacks this form of the op",
-      message);
+      names_a_dtype(lowered(message)) ? kLacksDtype : kLacksForm, message);
 }
 
 Outcome judge_missing_error(const std::exception& refusal) {

@@ -23,4 +23,13 @@ bool lacks_the_op(const std::exception& error);
 // The failure, where nothing excuses the error.
 Outcome device_raised(const std::exception& error);
 
+// An assertion, a fault or a failed build. Whatever else its message says, that
+// is no lack.
+bool is_a_malfunction(const std::exception& error);
+
+// A SKIP for a dtype or a form that rests on the error's words alone.
+bool is_a_stated_lack(const Outcome& outcome);
+
+Outcome lack_of_dtype(const std::exception& error);
+
 } // namespace mpsgate

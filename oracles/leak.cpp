@@ -2,6 +2,10 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+#include <array>
+#include <utility>
+
 namespace mpsgate {
 
 Objection judge_leak(
@@ -11,23 +15,28 @@ Objection judge_leak(
   constexpr std::int64_t kCallsPerWindow = 4;
   constexpr std::int64_t kSmallestLeak = 512; // bytes per call
   call();
-  std::int64_t start = bytes_in_use();
-  std::int64_t last = start;
-  for (int window = 0; window < kWindows; ++window) {
+  std::int64_t last = bytes_in_use();
+  std::array<std::int64_t, kWindows> per_call{};
+  for (std::int64_t& growth : per_call) {
     for (int i = 0; i < kCallsPerWindow; ++i) {
       call();
     }
-    std::int64_t now = bytes_in_use();
-    if (now - last < kCallsPerWindow * kSmallestLeak) {
+    const std::int64_t now = bytes_in_use();
+    growth = (now - std::exchange(last, now)) / kCallsPerWindow;
+    if (growth <= 0) {
       return std::nullopt;
     }
-    last = now;
+  }
+  // The allocator's own caches move any one window by hundreds of bytes a call.
+  std::ranges::sort(per_call);
+  const std::int64_t typical = per_call[kWindows / 2];
+  if (typical < kSmallestLeak) {
+    return std::nullopt;
   }
   return Outcome::fail(
       "leak",
       fmt::format(
-          "memory grew by {} bytes per call, over {} calls",
-          (last - start) / (kWindows * kCallsPerWindow),
+          "memory grew by {} bytes per call, over {} calls", typical,
           kWindows * kCallsPerWindow));
 }
 

@@ -276,7 +276,7 @@ def test_a_stamp_of_the_wrong_shape_is_no_stamp(project):
         (["--torch"], "--torch needs a value"),
         (["--torch", "run"], "--torch takes a release"),
         (["--torch", "../2.13.0"], "--torch takes a release"),
-        (["--torch", "2.6.0"], "older than 2.7"),
+        (["--torch", "2.5.1"], "older than 2.6"),
         (["--torch", "2.8.0", "--python", "x"], "give one --torch or one --python"),
         (["--python", "nowhere/python"], "cannot run"),
         (["--python", "/bin/true"], "not a working Python"),

@@ -4,7 +4,9 @@
 
 #include "harness/check/device_state.h"
 #include "harness/check/history.h"
+#include "harness/check/lacks.h"
 #include "harness/check/refusals.h"
+#include "harness/device/device.h"
 #include "oracles/aliasing.h"
 #include "oracles/elements.h"
 #include "oracles/errors.h"
@@ -88,7 +90,17 @@ Objection CaseCheck::judge(const Observation& actual) const {
 }
 
 Outcome CaseCheck::judge_error(const std::exception& error) const {
-  return judge_raised(error, call_, target_.traits);
+  auto outcome = judge_raised(error, call_, target_.traits);
+  if (is_a_stated_lack(outcome) &&
+      !refuses_when_plain(call_, target_, context_)) {
+    return device_raised(error);
+  }
+  if (outcome.verdict == Verdict::kFail && !is_a_malfunction(error) &&
+      device_works(context_.device) &&
+      lacks_these_dtypes(call_, target_, context_)) {
+    return lack_of_dtype(error);
+  }
+  return outcome;
 }
 
 Outcome CaseCheck::check_refusal(const std::exception& refusal) {

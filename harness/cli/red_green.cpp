@@ -8,6 +8,7 @@
 
 #include "harness/cli/release_run.h"
 #include "harness/supervisor/isolated.h"
+#include "harness/supervisor/launch.h"
 #include "reports/report.h"
 
 namespace mpsgate {
@@ -27,6 +28,7 @@ struct Finding {
   std::vector<Step> steps;
   Standing standing = Standing::kShown;
   std::string problem; // for the worst standing
+  bool in_the_tree = false; // PyTorch's own backend gave the red run
 
   void note(Standing found, std::string why) {
     if (found > standing) {
@@ -75,7 +77,10 @@ class Reproducer {
     const auto& runner = opened_.runner;
     return fmt::format(
         "torch {} on {}{}", runner.torch, pool_.setup().device,
-        runner.simulated ? " (simulated)" : "");
+        !runner.source.empty()
+            ? " (simulated; PyTorch's code is real, Apple's is not)"
+            : runner.simulated ? " (simulated)"
+                               : "");
   }
 
   bool uses_release(const Issue& issue) const {
@@ -93,7 +98,7 @@ class Reproducer {
         issue.large &&
         std::ranges::count(pool_.setup().allowed, Hazard::kLarge) == 0) {
       finding.note(Standing::kLeftOut, "needs over 4 GiB (--allow large)");
-    } else {
+    } else if (!shown_by_the_tree(issue, finding)) {
       // Green first, since the red run may cost the worker.
       run_green(issue, finding);
       run_red(issue, finding);
@@ -123,6 +128,46 @@ class Reproducer {
       finding.note(Standing::kWrong, std::move(otherwise));
     }
     finding.steps.push_back(std::move(step));
+  }
+
+  Outcome run_under(const Setup& setup, const std::string& id) {
+    auto& pool = other_pools_[{setup.macos, setup.cpu_kernels}];
+    pool = pool ? std::move(pool) : std::make_unique<Pool>(setup);
+    return Isolated(*pool, host_of(id)).run({.id = id}).outcome;
+  }
+
+  // Under --source, a bug that the tree has needs no model. Green then comes
+  // from the simulator's CPU kernels, which shows that the case can pass.
+  bool shown_by_the_tree(const Issue& issue, Finding& finding) {
+    const Runner& runner = opened_.runner;
+    if (runner.source.empty() || !pool_.setup().faults.empty()) {
+      return false;
+    }
+    auto setup = pool_.setup();
+    auto red = run(issue.green_case);
+    auto os = runner.os;
+    // Each macOS takes other paths through the backend.
+    if (red.verdict == Verdict::kPass && setup.macos.empty() &&
+        !child_environment().contains("MPSGATE_MACOS")) {
+      setup.macos = "14";
+      os = "macOS 14.7";
+      red = run_under(setup, issue.green_case);
+    }
+    // A model's wrong numbers or wording need not be the real bug's.
+    if (!row_of(red.verdict).fails_gate || red.cause != issue.red_cause) {
+      return false;
+    }
+    finding.in_the_tree = true;
+    finding.steps.push_back(
+        {"red", fmt::format("the backend of {}, as on {}", runner.source, os),
+         red});
+    setup.cpu_kernels = true;
+    auto green = run_under(setup, issue.green_case);
+    record(
+        {"green", "the simulator's CPU kernels", green},
+        green.verdict == Verdict::kPass,
+        "the CPU's kernels fail too: " + describe(green), finding);
+    return true;
   }
 
   void run_green(const Issue& issue, Finding& finding) {
@@ -179,6 +224,8 @@ class Reproducer {
   Releases releases_;
   Isolated native_{pool_, Host::kNative};
   Isolated python_{pool_, Host::kPython};
+  // By macOS version, and whether they run CPU kernels.
+  std::map<std::pair<std::string, bool>, std::unique_ptr<Pool>> other_pools_;
   Opened opened_;
 };
 
@@ -235,9 +282,11 @@ int repro_issue(
   out << fmt::format(
       "{}{}: {}\n", finding.steps.empty() ? "" : "\n",
       label_of(finding.standing),
-      finding.standing == Standing::kShown
-          ? "red for the report's reason, and green on the build under test"
-          : finding.problem);
+      finding.standing != Standing::kShown ? finding.problem
+          : finding.in_the_tree
+          ? "this tree has the bug; simulated, with PyTorch's code real and "
+            "Apple's not"
+          : "red for the report's reason, and green on the build under test");
   return status_of(finding.standing);
 }
 
@@ -253,6 +302,7 @@ int repro_all_issues(
     auto note = finding.standing == Standing::kShown
         ? fmt::format(
               "red by {} ({}), green",
+              finding.in_the_tree ? "the tree itself" :
               reproducer.uses_release(issue) ? "torch " + issue.red_release
                   : issue.fault.empty()      ? "twin"
                                              : "fault",

@@ -1,5 +1,7 @@
 #include "harness/mutators/cpu_limits.h"
 
+#include <torch/version.h>
+
 #include "harness/calls/dtypes.h"
 #include "harness/mutators/axes.h"
 #include "harness/mutators/cpu_wrong_answers.h"
@@ -123,6 +125,12 @@ bool mishandles_shapes(const Call& call, const Traits& traits) {
     return any_operand(call, [](const Operand& operand) {
       return operand.layout.arrangement == Arrangement::kExpanded;
     });
+  }
+  // torch 2.6 does not check the rank of what it pads, and writes past the end.
+  if (TORCH_VERSION_MAJOR == 2 && TORCH_VERSION_MINOR == 6 &&
+      has_any_of(name, {"reflection_pad", "replication_pad"})) {
+    auto padded = std::ssize(ints_of(plain_argument(call, "padding"))) / 2;
+    return rank_of(call) > padded + 2;
   }
   if (name.ends_with("pdist") && call.variant == Variant::kGrad) {
     return has_empty_operand(call);

@@ -3,6 +3,7 @@
 #include <ATen/Context.h>
 #include <ATen/Parallel.h>
 #include <c10/util/Exception.h>
+#include <dlfcn.h>
 #include <fmt/ranges.h>
 #include <sys/resource.h>
 
@@ -45,6 +46,16 @@ void enable_faults(const std::vector<std::string>& faults, c10::Device device) {
   if (const char* problem =
           mpsgate_faults_enable(names.c_str(), type.c_str())) {
     throw SetupError(problem);
+  }
+}
+
+// A library that records coverage, as in benchmarks/real_backend, learns whose
+// cases come next by defining this function.
+void announce(const std::string& op) {
+  static auto* const listener = reinterpret_cast<void (*)(const char*)>(
+      dlsym(RTLD_DEFAULT, "mpsgate_cases_begin"));
+  if (listener != nullptr) {
+    listener(op.c_str());
   }
 }
 
@@ -147,6 +158,9 @@ class Server {
     due.reserve(request.indices.size());
     for (auto index : request.indices) {
       due.push_back(&cases_.at(index));
+    }
+    if (!due.empty()) {
+      announce(due.front()->op);
     }
     channel_.send(
         Done{

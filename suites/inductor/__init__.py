@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from functools import partial
+from importlib.util import find_spec
 
 from mpsgate import _engine
 from mpsgate._engine import Call, Case, Context, Outcome, Plan
@@ -17,6 +18,8 @@ _REPORTS_GROUP = "reports"
 def _needing_metal(run: Callable[[Context], Outcome], context: Context) -> Outcome:
     if context.device.type != "mps":
         return Outcome.skip("the device has no Metal")
+    if not find_spec("torch._inductor.codegen.mps"):
+        return Outcome.skip("this torch has no code generator for Metal, which came in 2.7")
     return run(context)
 
 

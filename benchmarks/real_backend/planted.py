@@ -1,0 +1,166 @@
+"""Plants one bug at a time, and sees whether the quick level and upstream's tests catch it."""
+
+from __future__ import annotations
+
+import json
+import shutil
+import subprocess
+import time
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from pathlib import Path
+from typing import NamedTuple
+
+from mpsgate.launcher import SetupError
+from mpsgate.launcher.trees import BACKEND
+from real_backend.edits import Edit, draw
+from real_backend.lines import Coverage, Line
+from real_backend.workspace import HERE, Workspace, read_cases
+
+_FAILING = ("fail", "crash", "timeout")
+_AS_EXPECTED = ("passed", "failed as expected")
+
+
+class Result(NamedTuple):
+    edit: str
+    before: str
+    after: str
+    # The case and the test that caught it; empty for a miss.
+    quick: str
+    upstream: str
+    note: str
+
+
+class Trials:
+    """Each side runs only what reached the edited line on the unedited tree."""
+
+    def __init__(self, workspace: Workspace, seconds: float) -> None:
+        self.workspace, self.seconds = workspace, seconds
+        self.ops, self.tests = Coverage(workspace, "quick"), Coverage(workspace, "upstream")
+        cases = read_cases(workspace.record("quick") / "run")
+        self.passed = {case["id"] for case in cases if case["verdict"] == "pass"}
+        endings = json.loads((workspace.record("upstream") / "endings.json").read_bytes())
+        self.sound = {name: end[3] for name, end in endings.items() if end[0] in _AS_EXPECTED}
+        self.unedited = workspace.folder / "unedited" / workspace.library.name
+        self.unedited.parent.mkdir(exist_ok=True)
+        shutil.copy(workspace.library, self.unedited)
+        self.scratch = workspace.folder / "scratch"
+
+    def try_edit(self, edit: Edit) -> Result:
+        lines = self._lines_of(edit)
+        ops = self.ops.owners_of(lines)
+        tests = [name for name in self.tests.owners_of(lines) if name in self.sound]
+        quick = upstream = ""
+        self._shader_is_broken = False
+        note = "neither runs this line"
+        if ops or tests:
+            with self._planted(edit) as compiles, ThreadPoolExecutor() as pool:
+                note = "it does not compile"
+                if compiles:
+                    theirs = pool.submit(self._upstream, tests)
+                    quick, note = self._quick(ops)
+                    upstream = theirs.result()
+            if self._shader_is_broken:
+                quick, upstream, note = "", "", "it does not compile"
+        return Result(str(edit), edit.before.strip(), edit.after.strip(), quick, upstream, note)
+
+    def _lines_of(self, edit: Edit) -> set[Line]:
+        """A statement's code may be filed under a line near by, and a shader has no record."""
+        if edit.file.suffix == ".mm":
+            every = self.ops.lines()
+            near = ((edit.file.name, edit.number + step) for step in (0, -1, 1, -2, 2, -3, -4, -5))
+            return {next((line for line in near if line in every), ("", 0))}
+        users = set()
+        for file in (self.workspace.original / BACKEND).rglob("*.mm"):
+            if f"/{edit.file.stem}_metallib.h" in (text := file.read_text(encoding="utf-8")):
+                numbered = enumerate(text.split("\n"), start=1)
+                users |= {(file.name, number) for number, line in numbered if "lib.get" in line}
+        return users
+
+    @contextmanager
+    def _planted(self, edit: Edit) -> Iterator[bool]:
+        file = self.workspace.tree.folder / edit.file
+        text = (self.workspace.original / edit.file).read_text(encoding="utf-8")
+        file.write_text(edit.applied_to(text), encoding="utf-8")
+        try:
+            try:
+                self.workspace.build()
+                missing = self.workspace.library.with_name("missing.cpp").read_text()
+                compiles = "does not compile" not in missing
+            except SetupError:
+                compiles = False
+            yield compiles
+        finally:
+            file.write_text(text, encoding="utf-8")
+
+    def _quick(self, ops: list[str]) -> tuple[str, str]:
+        """A catch is a case that passed on the unedited tree and now fails, twice."""
+        deadline, count = time.monotonic() + self.seconds, 2
+        while ops:
+            if time.monotonic() > deadline:
+                return "", f"quick was stopped with {len(ops)} ops left"
+            some, ops, count = ops[:count], ops[count:], min(count * 2, 8)
+            failed = sorted(self._failing("--op", ",".join(some)) & self.passed, key=len)
+            # Threads, leaks and memory that was never written can change from run to run.
+            cases = [word for case in failed[:8] for word in ("--case", case)]
+            if cases and (twice := self._failing(*cases) - self._failing(*cases, unedited=True)):
+                return min(twice, key=len), ""
+        return "", ""
+
+    def _failing(self, *options: str, unedited: bool = False) -> set[str]:
+        env = self.workspace.setup.env | ({"MPSGATE_BACKEND": str(self.unedited)} if unedited else {})
+        out = self.scratch / "run"
+        shutil.rmtree(out, ignore_errors=True)
+        command = self.workspace.gate(out, "--timeout", "10", *options)
+        with subprocess.Popen(command, env=env, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as run:
+            # A bug that crashes every case would take minutes to run through.
+            while run.poll() is None:
+                time.sleep(0.3)
+                if "--op" in options and len(self._failed_in(out) & self.passed) >= 8:
+                    run.terminate()
+        details = (case.get("detail", "") for case in read_cases(out))
+        self._shader_is_broken |= any("Failed to create metal library" in d for d in details)
+        return self._failed_in(out)
+
+    @staticmethod
+    def _failed_in(out: Path) -> set[str]:
+        return {case["id"] for case in read_cases(out) if case["verdict"] in _FAILING}
+
+    def _upstream(self, tests: list[str]) -> str:
+        """A catch is a test that ended as expected and now does not. The quickest run first."""
+        if not tests:
+            return ""
+        self.scratch.mkdir(exist_ok=True)
+        names, endings = self.scratch / "names.txt", self.scratch / "endings.json"
+        names.write_text("\n".join(sorted(tests, key=self.sound.__getitem__)))
+        endings.unlink(missing_ok=True)
+        command: list[str | Path] = [self.workspace.setup.python, HERE / "upstream.py"]
+        command += ["--fail-fast", "--names", names, "--json", endings]
+        subprocess.run(command, env=self.workspace.setup.env, capture_output=True)
+        ended = json.loads(endings.read_bytes())
+        return next((name for name, end in ended.items() if end[0] not in _AS_EXPECTED), "")
+
+
+def plant(workspace: Workspace, seed: int, wanted: int, seconds: float) -> None:
+    """Goes on from where an earlier run with this seed stopped."""
+    log = workspace.runs / f"planted-{seed}.jsonl"
+    log.touch()
+    results = [Result(*json.loads(line)) for line in log.read_text().splitlines()]
+    trials = Trials(workspace, seconds)
+    for position, edit in enumerate(draw(workspace.original, seed)):
+        if sum(bool(r.quick or r.upstream) for r in results) >= wanted:
+            break
+        if position >= len(results):
+            results.append(result := trials.try_edit(edit))
+            with log.open("a") as file:
+                print(json.dumps(result), file=file)
+            marks = f"{'Q' if result.quick else '-'}{'U' if result.upstream else '-'}"
+            print(marks, result.edit, result.quick or result.note, flush=True)
+    workspace.build()
+
+    shown = [result for result in results if result.quick or result.upstream]
+    print(f"\n{len(results)} edits, of which {len(shown)} changed a result that either side checks")
+    print(f"quick caught {sum(bool(result.quick) for result in shown)}")
+    print(f"upstream's tests caught {sum(bool(result.upstream) for result in shown)}")
+    print(f"Each edit is in {log}")
