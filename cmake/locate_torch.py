@@ -1,8 +1,8 @@
 """Print, as JSON, what CMake needs to build against this Python's torch."""
 
 import json
-import sysconfig
 import sys
+import sysconfig
 from pathlib import Path
 
 import torch

@@ -55,7 +55,8 @@ bool is_a_malfunction(const std::exception& error) {
   return has_any_of(
       lowered(message_of(error)),
       {"internal assert", "pipeline state", "create metal library",
-       "invalid device load", "invalid device store", "invalid device access", "invalid blit", "out of memory"});
+       "invalid device load", "invalid device store", "invalid device access",
+       "invalid blit", "out of memory"});
 }
 
 bool is_a_stated_lack(const Outcome& outcome) {

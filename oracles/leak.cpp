@@ -28,8 +28,9 @@ Objection judge_leak(
     }
   }
   // The allocator's own caches move any one window by hundreds of bytes a call.
-  std::ranges::sort(per_call);
-  const std::int64_t typical = per_call[kWindows / 2];
+  // The first half is left to caches that are still filling.
+  std::sort(per_call.begin() + kWindows / 2, per_call.end());
+  const std::int64_t typical = per_call[kWindows * 3 / 4];
   if (typical < kSmallestLeak) {
     return std::nullopt;
   }

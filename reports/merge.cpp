@@ -37,7 +37,8 @@ void add_to_series(std::vector<Series>& all, Run run) {
                           });
     if (overlaps || first.runner.simulated != run.manifest.runner.simulated ||
         first.runner.source != run.manifest.runner.source ||
-        (!first.runner.source.empty() && first.runner.os != run.manifest.runner.os) ||
+        (!first.runner.source.empty() &&
+         first.runner.os != run.manifest.runner.os) ||
         first.runner.is_virtual != run.manifest.runner.is_virtual) {
       series.push_back(std::move(run));
       return;

@@ -54,7 +54,8 @@ struct Runner {
   std::string torch; // "2.13.0"
   bool is_virtual = false;
   bool simulated = false;
-  // Set where the simulator runs PyTorch's own backend: "PyTorch 2.6.0 (debian)".
+  // Set where the simulator runs PyTorch's own backend: "PyTorch 2.6.0
+  // (debian)".
   std::string source;
 };
 

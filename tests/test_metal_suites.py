@@ -1,6 +1,7 @@
 """The four Metal suites: green as they are, and red with each broken twin."""
 
 from collections.abc import Callable, Iterable
+from pathlib import Path
 from typing import Any
 
 import pytest
@@ -154,3 +155,19 @@ def test_macos_13_excuses_only_a_kernel_that_does_not_build(broken: str, cause: 
     call = _engine.Call("inductor::total(x=i64[64])")
     outcome = compiled.check(call, "inductor::total(Tensor x) -> Tensor", _engine.Traits(), context)
     assert outcome.cause == cause
+
+
+def test_the_simulator_compiles_each_shader_header_that_torch_installs():
+    import torch
+
+    import mpsgate
+
+    mpsgate.device("sim")
+    headers = sorted(Path(torch.__file__).parent.glob("include/c10/metal/*.h"))
+    assert headers
+    for header in headers:
+        library = torch.mps.compile_shader(
+            f"#include <c10/metal/{header.name}>\nkernel void one(device int* x) {{ *x = 1; }}"
+        )
+        library.one(x := torch.zeros(1, dtype=torch.int32, device="mps"))
+        assert x.item() == 1, header.name

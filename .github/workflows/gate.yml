@@ -33,6 +33,26 @@ jobs:
           runner: ${{ matrix.runner }}
           shard: ${{ matrix.shard }}/2
 
+  # PyTorch 2.6's own backend on the simulator. Its op suite has thousands of real failures,
+  # which are not recorded as known, so this runs the other suites and upstream's tests.
+  backend:
+    runs-on: ubuntu-24.04
+    container: buildpack-deps:trixie
+    timeout-minutes: 90
+    steps:
+      - uses: actions/checkout@v6
+        with:
+          persist-credentials: false
+      - uses: ./.github/actions/gate
+        with:
+          mode: run
+          config: .github/mpsgate.toml
+          runner: linux-backend
+          source: debian
+          args: --suite aliasing,extension,pipeline,regressions
+      - run: ./gate --source debian --macos 15 python benchmarks/real_backend/upstream.py
+      - run: ./gate --source debian --macos 14 python benchmarks/real_backend/upstream.py
+
   # Set the repository variable MPSGATE_CHIPS to a list such as ["m1", "m4"], and
   # label each Mac with its chip. Pull requests from forks do not start this job.
   self-hosted:
@@ -57,7 +77,7 @@ jobs:
 
   # Make this the required check. It must always run: a skipped check counts as passed.
   merge:
-    needs: [hosted, self-hosted]
+    needs: [hosted, backend, self-hosted]
     if: always()
     runs-on: ubuntu-24.04
     timeout-minutes: 45

@@ -29,7 +29,9 @@ _RULES = (
     Rule("cache key", ".mm", rf"(?:mps::)?(?:getArrayRefString|getMPSTypeString){_CALL}", '""'),
     Rule("cache key", ".mm", r"\[\w+ UTF8String\]|mem_format_key", '""'),
     Rule("offset", ".mm", rf"{_NAME}\.storage_offset\(\)", "0"),
-    Rule("offset", ".metal", r" \+ \w*[oO]ff(?:set|s)\w*(?:\[\w+\])?(?:\.[xyz])?(?=[;)\],]| \+)", ""),
+    Rule(
+        "offset", ".metal", r" \+ \w*[oO]ff(?:set|s)\w*(?:\[\w+\])?(?:\.[xyz])?(?=[;)\],]| \+)", ""
+    ),
     Rule("contiguous", ".mm", r"\.contiguous\(\)", ""),
     Rule("contiguous", ".mm", rf"(?:mps::)?needsGather{_CALL}", "false"),
     Rule("contiguous", ".mm", rf"{_NAME}\.is_contiguous{_CALL}", "true"),
@@ -44,7 +46,9 @@ _RULES = (
             (r" [-+] 1(?=[;)\],])", ""),
         )
     ),
-    Rule("cast", ".mm", r"(?:mps::)?castMPSTensor\(mpsGraph, (\w+), (?:[^()]|\([^()]*\))*\)", r"\1"),
+    Rule(
+        "cast", ".mm", r"(?:mps::)?castMPSTensor\(mpsGraph, (\w+), (?:[^()]|\([^()]*\))*\)", r"\1"
+    ),
     Rule("cast", ".mm", r"\[mpsGraph castTensor:(\w+) toType:[^\]]*\]", r"\1"),
     Rule("cast", ".mm", r"\.to(?:Double\(\)|<double>\(\)|<float>\(\))", ".toLong()"),
     Rule("cast", ".metal", r"static_cast<(?:float|T)>", "static_cast<int>"),
@@ -80,7 +84,9 @@ def _edits_in(file: Path, tree: Path) -> Iterator[Edit]:
             if rule.suffix == file.suffix and (builds_key or rule.kind != "cache key"):
                 for found in re.finditer(rule.pattern, line.partition("//")[0]):
                     new = line[: found.start()] + found.expand(rule.replacement)
-                    yield Edit(rule.kind, file.relative_to(tree), number, line, new + line[found.end() :])
+                    yield Edit(
+                        rule.kind, file.relative_to(tree), number, line, new + line[found.end() :]
+                    )
         if line.rstrip().endswith((";", "{", "}")) or re.match(r"\s*(//|#|$)", line):
             statement = ""
 

@@ -10,9 +10,10 @@ from functools import reduce
 from operator import or_
 from pathlib import Path
 
+from real_backend.workspace import Workspace
+
 from mpsgate.launcher.environments import tools_environment
 from mpsgate.launcher.trees import BACKEND
-from real_backend.workspace import Workspace
 
 Line = tuple[str, int]  # a file's name, and a line's number
 

@@ -12,11 +12,12 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
-from mpsgate.launcher import SetupError
-from mpsgate.launcher.trees import BACKEND
 from real_backend.edits import Edit, draw
 from real_backend.lines import Coverage, Line
 from real_backend.workspace import HERE, Workspace, read_cases
+
+from mpsgate.launcher import SetupError
+from mpsgate.launcher.trees import BACKEND
 
 _FAILING = ("fail", "crash", "timeout")
 _AS_EXPECTED = ("passed", "failed as expected")
@@ -61,6 +62,9 @@ class Trials:
                     theirs = pool.submit(self._upstream, tests)
                     quick, note = self._quick(ops)
                     upstream = theirs.result()
+                    # Some of upstream's tests depend on those that ran before them.
+                    if upstream and not quick and upstream == self._upstream(tests, unedited=True):
+                        upstream = ""
             if self._shader_is_broken:
                 quick, upstream, note = "", "", "it does not compile"
         return Result(str(edit), edit.before.strip(), edit.after.strip(), quick, upstream, note)
@@ -108,12 +112,18 @@ class Trials:
                 return min(twice, key=len), ""
         return "", ""
 
+    def _environment(self, unedited: bool) -> dict[str, str]:
+        library = self.unedited if unedited else self.workspace.library
+        return {**self.workspace.setup.env, "MPSGATE_BACKEND": str(library)}
+
     def _failing(self, *options: str, unedited: bool = False) -> set[str]:
-        env = self.workspace.setup.env | ({"MPSGATE_BACKEND": str(self.unedited)} if unedited else {})
+        env = self._environment(unedited)
         out = self.scratch / "run"
         shutil.rmtree(out, ignore_errors=True)
         command = self.workspace.gate(out, "--timeout", "10", *options)
-        with subprocess.Popen(command, env=env, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as run:
+        with subprocess.Popen(
+            command, env=env, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
+        ) as run:
             # A bug that crashes every case would take minutes to run through.
             while run.poll() is None:
                 time.sleep(0.3)
@@ -127,7 +137,7 @@ class Trials:
     def _failed_in(out: Path) -> set[str]:
         return {case["id"] for case in read_cases(out) if case["verdict"] in _FAILING}
 
-    def _upstream(self, tests: list[str]) -> str:
+    def _upstream(self, tests: list[str], unedited: bool = False) -> str:
         """A catch is a test that ended as expected and now does not. The quickest run first."""
         if not tests:
             return ""
@@ -137,7 +147,7 @@ class Trials:
         endings.unlink(missing_ok=True)
         command: list[str | Path] = [self.workspace.setup.python, HERE / "upstream.py"]
         command += ["--fail-fast", "--names", names, "--json", endings]
-        subprocess.run(command, env=self.workspace.setup.env, capture_output=True)
+        subprocess.run(command, env=self._environment(unedited), capture_output=True)
         ended = json.loads(endings.read_bytes())
         return next((name for name, end in ended.items() if end[0] not in _AS_EXPECTED), "")
 

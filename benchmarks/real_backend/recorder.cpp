@@ -56,7 +56,8 @@ void __sanitizer_cov_trace_pc_guard_init(
 void __sanitizer_cov_pcs_init(
     const std::uintptr_t* table,
     const std::uintptr_t* end) {
-  if (folder == nullptr || std::filesystem::exists(folder + std::string("/blocks"))) {
+  if (folder == nullptr ||
+      std::filesystem::exists(folder + std::string("/blocks"))) {
     return;
   }
   Dl_info library{};
@@ -64,7 +65,8 @@ void __sanitizer_cov_pcs_init(
   const auto draft = folder + ("/blocks." + std::to_string(getpid()));
   std::ofstream file(draft);
   for (; table < end; table += 2) {
-    file << *table - reinterpret_cast<std::uintptr_t>(library.dli_fbase) << '\n';
+    file << *table - reinterpret_cast<std::uintptr_t>(library.dli_fbase)
+         << '\n';
   }
   file.close();
   std::filesystem::rename(draft, folder + std::string("/blocks"));

@@ -80,7 +80,10 @@ def _run_one(test: unittest.TestCase) -> Ending:
         guess = str(fault)
     how, detail = "passed", ""
     if problems := result.errors + result.failures:
-        how, detail = "failed", "".join(re.findall(r"^\w*(?:Error|Exception).*\n", problems[0][1], re.M))
+        how, detail = (
+            "failed",
+            "".join(re.findall(r"^\w*(?:Error|Exception).*\n", problems[0][1], re.M)),
+        )
     elif result.unexpectedSuccesses:
         how = "passed unexpectedly"
     elif result.expectedFailures:
@@ -149,7 +152,9 @@ def run_tests(
 
 def reason_for(name: str) -> str | None:
     rows = json.loads(REASONS.read_bytes())
-    return next((why for why, tests in rows.items() if any(re.fullmatch(t, name) for t in tests)), None)
+    return next(
+        (why for why, tests in rows.items() if any(re.fullmatch(t, name) for t in tests)), None
+    )
 
 
 def report(endings: dict[str, Ending]) -> bool:
@@ -174,7 +179,7 @@ def main() -> int:
     parser.add_argument("-k", default="", help="only tests whose name matches this regex")
     parser.add_argument("--names", type=Path, help="only the tests in this file, one to a line")
     parser.add_argument("--jobs", type=int, default=os.cpu_count())
-    parser.add_argument("--timeout", type=int, default=120, help="seconds for one test")
+    parser.add_argument("--timeout", type=int, default=60, help="seconds for one test")
     parser.add_argument("--fail-fast", action="store_true", help="stop at the first surprise")
     parser.add_argument("--json", type=Path, help="write each test's ending here")
     options = parser.parse_args()

@@ -2,7 +2,6 @@
 
 #include <ATen/ATen.h>
 
-#include "fixtures/counters.h"
 #include "harness/check/refusals.h"
 #include "harness/device/device.h"
 #include "oracles/errors.h"
@@ -84,7 +83,6 @@ bool Batch::full() const {
 Objection Batch::launch_one(Entry& entry) {
   const Trial& trial = entry.check->trial();
   auto fallbacks = cpu_fallbacks();
-  Objection failure;
   try {
     Launch launch = trial.place(context_.device, &staging_);
     trial.launch(launch, context_.device);
@@ -92,17 +90,14 @@ Objection Batch::launch_one(Entry& entry) {
   } catch (const std::exception& error) {
     if (auto outcome = entry.check->judge_error(error);
         outcome.verdict == Verdict::kFail) {
-      failure = outcome;
+      return outcome;
     }
   }
-  // A plain run gives the verdict on a refusal, on torch's CPU fallback, and
-  // where the simulator had to guess.
-  bool guessed = !context_.runner.source.empty() &&
-      !take_device_guess(context_.device).empty();
-  if (guessed || cpu_fallbacks() != fallbacks) {
+  // A plain run gives the verdict on a refusal, and on torch's CPU fallback.
+  if (cpu_fallbacks() != fallbacks) {
     entry.seen.reset();
   }
-  return guessed ? std::nullopt : failure;
+  return std::nullopt;
 }
 
 Objection Batch::guarded(const std::function<Objection()>& work) {

@@ -15,6 +15,13 @@ bool mixes_dtypes(const Call& call) {
   });
 }
 
+// torch's docs forbid both at once, though one of the CPU's kernels takes them.
+bool has_two_masks(const Call& call) {
+  const Argument* mask = find_argument(call, "attn_mask");
+  return mask != nullptr && std::holds_alternative<Operand>(mask->value) &&
+      plain_argument(call, "is_causal") == c10::IValue(true);
+}
+
 // CUDA's fused attention loads several elements at once.
 bool may_be_read_misaligned(const Call& call) {
   auto shifts_rows = [](const Layout& layout) {
@@ -83,6 +90,10 @@ Outcome judge_raised(
     const Call& call,
     const Traits& traits) {
   auto outcome = judge_device_error(error);
+  if (outcome.verdict == Verdict::kFail && !is_a_malfunction(error) &&
+      has_two_masks(call)) {
+    return Outcome::pass();
+  }
   if (outcome.verdict == Verdict::kFail && mixes_devices(call)) {
     return Outcome::pass();
   }

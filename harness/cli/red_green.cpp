@@ -62,21 +62,22 @@ Host host_of(const std::string& id) {
 
 class Reproducer {
  public:
-  Reproducer(const Setup& setup, Releases releases)
-      : pool_(setup), releases_(std::move(releases)) {}
+  Reproducer(Setup setup, Releases releases)
+      : setup_(std::move(setup)), releases_(std::move(releases)) {}
 
   std::vector<Issue> issues() {
-    auto worker = pool_.take(Host::kNative);
+    Pool& pool = workers_for(setup_).pool;
+    auto worker = pool.take(Host::kNative);
     auto issues = worker->issues();
     opened_ = worker->opened();
-    pool_.give_back(std::move(worker));
+    pool.give_back(std::move(worker));
     return issues;
   }
 
   std::string build() const {
     const auto& runner = opened_.runner;
     return fmt::format(
-        "torch {} on {}{}", runner.torch, pool_.setup().device,
+        "torch {} on {}{}", runner.torch, setup_.device,
         !runner.source.empty()
             ? " (simulated; PyTorch's code is real, Apple's is not)"
             : runner.simulated ? " (simulated)"
@@ -96,7 +97,7 @@ class Reproducer {
       finding.note(Standing::kUnverified, opened_.unavailable);
     } else if (
         issue.large &&
-        std::ranges::count(pool_.setup().allowed, Hazard::kLarge) == 0) {
+        std::ranges::count(setup_.allowed, Hazard::kLarge) == 0) {
       finding.note(Standing::kLeftOut, "needs over 4 GiB (--allow large)");
     } else if (!shown_by_the_tree(issue, finding)) {
       // Green first, since the red run may cost the worker.
@@ -108,9 +109,37 @@ class Reproducer {
   }
 
  private:
-  Outcome run(const std::string& id, const std::string& fault = {}) {
-    auto& isolated = host_of(id) == Host::kPython ? python_ : native_;
-    auto faults = pool_.setup().faults;
+  // The workers of one set-up.
+  struct Workers {
+    explicit Workers(const Setup& setup) : pool(setup) {}
+
+    Pool pool;
+    Isolated native{pool, Host::kNative};
+    Isolated python{pool, Host::kPython};
+  };
+
+  Workers& workers_for(const Setup& setup) {
+    return workers_
+        .try_emplace({setup.device, setup.macos, setup.cpu_kernels}, setup)
+        .first->second;
+  }
+
+  // A model of a bug runs on CPU kernels, since a tree may have other bugs
+  // around it.
+  Setup for_models() const {
+    auto setup = setup_;
+    setup.cpu_kernels = !opened_.runner.source.empty();
+    return setup;
+  }
+
+  Outcome run(
+      const Setup& setup,
+      const std::string& id,
+      const std::string& fault = {}) {
+    Workers& workers = workers_for(setup);
+    auto& isolated =
+        host_of(id) == Host::kPython ? workers.python : workers.native;
+    auto faults = setup.faults;
     if (!fault.empty()) {
       faults = {fault};
     }
@@ -130,28 +159,22 @@ class Reproducer {
     finding.steps.push_back(std::move(step));
   }
 
-  Outcome run_under(const Setup& setup, const std::string& id) {
-    auto& pool = other_pools_[{setup.macos, setup.cpu_kernels}];
-    pool = pool ? std::move(pool) : std::make_unique<Pool>(setup);
-    return Isolated(*pool, host_of(id)).run({.id = id}).outcome;
-  }
-
   // Under --source, a bug that the tree has needs no model. Green then comes
   // from the simulator's CPU kernels, which shows that the case can pass.
   bool shown_by_the_tree(const Issue& issue, Finding& finding) {
     const Runner& runner = opened_.runner;
-    if (runner.source.empty() || !pool_.setup().faults.empty()) {
+    if (runner.source.empty() || !setup_.faults.empty()) {
       return false;
     }
-    auto setup = pool_.setup();
-    auto red = run(issue.green_case);
+    auto setup = setup_;
+    auto red = run(setup, issue.green_case);
     auto os = runner.os;
     // Each macOS takes other paths through the backend.
     if (red.verdict == Verdict::kPass && setup.macos.empty() &&
         !child_environment().contains("MPSGATE_MACOS")) {
       setup.macos = "14";
       os = "macOS 14.7";
-      red = run_under(setup, issue.green_case);
+      red = run(setup, issue.green_case);
     }
     // A model's wrong numbers or wording need not be the real bug's.
     if (!row_of(red.verdict).fails_gate || red.cause != issue.red_cause) {
@@ -161,8 +184,7 @@ class Reproducer {
     finding.steps.push_back(
         {"red", fmt::format("the backend of {}, as on {}", runner.source, os),
          red});
-    setup.cpu_kernels = true;
-    auto green = run_under(setup, issue.green_case);
+    auto green = run(for_models(), issue.green_case);
     record(
         {"green", "the simulator's CPU kernels", green},
         green.verdict == Verdict::kPass,
@@ -171,7 +193,7 @@ class Reproducer {
   }
 
   void run_green(const Issue& issue, Finding& finding) {
-    auto green = run(issue.green_case);
+    auto green = run(setup_, issue.green_case);
     record(
         {"green", build(), green}, green.verdict == Verdict::kPass,
         "the build under test fails: " + describe(green), finding);
@@ -179,7 +201,7 @@ class Reproducer {
 
   void run_red(const Issue& issue, Finding& finding) {
     if (!issue.control_case.empty()) {
-      auto control = run(issue.control_case, issue.fault);
+      auto control = run(for_models(), issue.control_case, issue.fault);
       record(
           {"control", "the same fault, just outside the report's condition",
            control},
@@ -188,26 +210,23 @@ class Reproducer {
     }
     Step red{"red"};
     if (uses_release(issue)) {
-      auto setup = pool_.setup();
+      auto setup = setup_;
       setup.faults.clear();
       red.source = fmt::format("torch {} itself", issue.red_release);
       red.outcome = run_under_release(
           issue.red_release, issue.green_case, setup, releases_.folder);
     } else if (!issue.fault.empty()) {
       red.source = "an injected fault that models the report";
-      red.outcome = run(issue.green_case, issue.fault);
+      red.outcome = run(for_models(), issue.green_case, issue.fault);
     } else if (!issue.twin_chip.empty() && opened_.runner.simulated) {
-      auto setup = pool_.setup();
+      auto setup = for_models();
       setup.device = "sim:" + issue.twin_chip;
-      Pool pool(setup);
       red.source = fmt::format(
           "the broken twin {} on {}", issue.twin_case, setup.device);
-      red.outcome = Isolated(pool, host_of(issue.twin_case))
-                        .run({.id = issue.twin_case})
-                        .outcome;
+      red.outcome = run(setup, issue.twin_case);
     } else if (!issue.twin_case.empty()) {
       red.source = "the broken twin " + issue.twin_case;
-      red.outcome = run(issue.twin_case);
+      red.outcome = run(for_models(), issue.twin_case);
     } else {
       finding.note(Standing::kLeftOut, issue.omitted);
       return;
@@ -220,12 +239,10 @@ class Reproducer {
         finding);
   }
 
-  Pool pool_;
+  Setup setup_;
   Releases releases_;
-  Isolated native_{pool_, Host::kNative};
-  Isolated python_{pool_, Host::kPython};
-  // By macOS version, and whether they run CPU kernels.
-  std::map<std::pair<std::string, bool>, std::unique_ptr<Pool>> other_pools_;
+  // By device, macOS version, and whether they run CPU kernels.
+  std::map<std::tuple<std::string, std::string, bool>, Workers> workers_;
   Opened opened_;
 };
 
@@ -302,10 +319,11 @@ int repro_all_issues(
     auto note = finding.standing == Standing::kShown
         ? fmt::format(
               "red by {} ({}), green",
-              finding.in_the_tree ? "the tree itself" :
-              reproducer.uses_release(issue) ? "torch " + issue.red_release
-                  : issue.fault.empty()      ? "twin"
-                                             : "fault",
+              finding.in_the_tree ? "the tree itself"
+                  : reproducer.uses_release(issue)
+                  ? "torch " + issue.red_release
+                  : issue.fault.empty() ? "twin"
+                                        : "fault",
               issue.red_cause)
         : finding.problem;
     out << fmt::format(

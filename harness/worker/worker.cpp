@@ -106,7 +106,9 @@ class Server {
   void open() {
     context_ = open_device(setup_.device);
     context_.seed = setup_.plan.seed;
-    batches_ = context_.device.is_mps() || context_.device.is_cuda();
+    // A batch could not tell whose work made the simulator guess.
+    batches_ = (context_.device.is_mps() || context_.device.is_cuda()) &&
+        context_.runner.source.empty();
     context_.send_invalid_calls =
         setup_.send_invalid_calls.value_or(context_.send_invalid_calls);
     context_.enter = [this](Phase phase) { channel_.enter(phase); };

@@ -71,8 +71,7 @@ std::string headline(const Gate& gate) {
 std::string runner_label(const Runner& runner) {
   if (runner.simulated) {
     return runner.name +
-        (runner.source.empty() ? " (simulated)"
-                               : " (simulated, real backend)");
+        (runner.source.empty() ? " (simulated)" : " (simulated, real backend)");
   }
   return runner.is_virtual ? runner.name + " (virtual)" : runner.name;
 }

@@ -8,6 +8,7 @@
 #include "harness/mutators/mutation.h"
 #include "harness/seeds/seeds.h"
 #include "harness/seeds/store.h"
+#include "suites/ops/packed_weights.h"
 
 namespace mpsgate {
 namespace {
@@ -40,9 +41,6 @@ std::string why_not_covered(const std::string& overload) {
   }
   if (overload.find("Storage") != std::string::npos) {
     return "it takes a storage, which a case cannot describe";
-  }
-  if (overload.find("int4pack") != std::string::npos) {
-    return "its packed weights have a format of each device's own";
   }
   if (overload == "_copy_from_and_resize") {
     return "only torch's CPU fallback calls it";
@@ -81,6 +79,9 @@ std::string op_coverage() {
     for (const auto& [overload, seeds] : seeds_of(op)) {
       add_reached(overload, seeds, reached);
     }
+  }
+  for (const char* overload : {"_convert_weight_to_int4pack", kPackedProduct}) {
+    reached.emplace(overload, "weights are packed and then multiplied");
   }
   const SeedIndex& index = seed_index();
   for (const auto& overload : index.in_backward) {

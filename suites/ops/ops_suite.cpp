@@ -8,12 +8,14 @@
 #include "harness/mutators/transfers.h"
 #include "harness/seeds/seeds.h"
 #include "harness/suite/suite.h"
+#include "suites/ops/packed_weights.h"
 
 namespace mpsgate {
 namespace {
 
 std::vector<Case> cases_of(const Plan& plan, const std::string& op) {
-  std::vector<Case> cases;
+  auto cases =
+      op == kPackedProduct ? packed_weight_cases() : std::vector<Case>();
   std::unordered_set<std::string> ids;
   auto add = [&](std::vector<Call> calls, const Target& target) {
     for (Call& call : calls) {
@@ -35,6 +37,11 @@ std::vector<Case> cases_of(const Plan& plan, const std::string& op) {
 }
 
 std::optional<Case> rebuild(std::string_view id) {
+  if (id.starts_with("ops/")) {
+    auto cases = packed_weight_cases();
+    auto found = std::ranges::find(cases, id, &Case::id);
+    return found != cases.end() ? std::optional(*found) : std::nullopt;
+  }
   // Other suites' ids start with a name and a slash.
   if (id.find('(') >= id.find('/')) {
     return std::nullopt;

@@ -32,6 +32,53 @@ TEST(ErrorsOracle, TellsALackFromAFault) {
       testing::HasSubstr("no reference"));
 }
 
+// A device that raises `message` for the first operands that `refuses` picks.
+auto refusing_some(const char* message, bool (*refuses)(const at::Tensor&)) {
+  return [=](const Target& real, Stack& stack) {
+    TORCH_CHECK(!refuses(stack[0].toTensor()), message);
+    real.reference(stack);
+  };
+}
+
+bool is_half(const at::Tensor& x) {
+  return x.scalar_type() == at::kHalf;
+}
+
+TEST(ErrorsOracle, TakesForALackOnlyWhatThePlainestCallMeetsToo) {
+  EXPECT_EQ(
+      verdict("neg(self=f16[3]:stepped0)", refusing_some("no", is_half)),
+      "the device lacks this dtype");
+  auto long_half = [](const at::Tensor& x) {
+    return is_half(x) && x.numel() > 5000;
+  };
+  EXPECT_EQ(
+      verdict("neg(self=f16[5001])", refusing_some("no", long_half)), "error");
+  auto strided = [](const at::Tensor& x) { return !x.is_contiguous(); };
+  EXPECT_EQ(
+      verdict(
+          "neg(self=f16[3]:stepped0)",
+          refusing_some("unsupported type", strided)),
+      "error");
+}
+
+TEST(ErrorsOracle, TakesNoMalfunctionForALack) {
+  for (const char* message :
+       {"Failed to created pipeline state object: unsupported alloca",
+        "INTERNAL ASSERT FAILED", "Invalid device load of 2 bytes"}) {
+    EXPECT_EQ(
+        verdict("neg(self=f16[3])", refusing_some(message, is_half)), "error");
+  }
+}
+
+TEST(ErrorsOracle, LetsAttentionRefuseAMaskBesideTheCausalFlag) {
+  auto refusing = [](const Target&, Stack&) { TORCH_CHECK(false, "no"); };
+  std::string call =
+      "scaled_dot_product_attention(query=f32[1,1,4,8],key=f32[1,1,4,8],value="
+      "f32[1,1,4,8],attn_mask=bool[4,4]{True}";
+  EXPECT_EQ(verdict(call + ",is_causal=True)", refusing), "pass");
+  EXPECT_EQ(verdict(call + ")", refusing), "error");
+}
+
 TEST(ErrorsOracle, LetsADeviceRefuseAWholeCpuTensorButNotACopyOfOne) {
   auto refusing = [](const Target&, Stack&) { TORCH_CHECK(false, "no"); };
   EXPECT_EQ(verdict("dot(self=f32[3],tensor=f32[3]:host)", refusing), "pass");

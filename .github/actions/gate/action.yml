@@ -28,6 +28,11 @@ inputs:
   python:
     description: A Python whose torch to test, instead of `torch`.
     default: ""
+  source:
+    description: >-
+      On Linux, PyTorch's own MPS backend to put into the simulator: a checkout, a tarball, or
+      `debian` where apt has a Debian mirror.
+    default: ""
   config:
     description: Default, mpsgate.toml at the top of the repository.
     default: ""
@@ -65,6 +70,7 @@ runs:
         SHARD: ${{ inputs.shard }}
         TORCH: ${{ inputs.torch }}
         PYTHON: ${{ inputs.python }}
+        SOURCE: ${{ inputs.source }}
 
     - if: steps.plan.outputs.micromamba == ''
       uses: mamba-org/setup-micromamba@v2
@@ -92,6 +98,7 @@ runs:
         SEED: ${{ inputs.seed }}
         TORCH: ${{ inputs.torch }}
         PYTHON: ${{ inputs.python }}
+        SOURCE: ${{ inputs.source }}
         CONFIG: ${{ inputs.config }}
         ARGS: ${{ inputs.args }}
 
@@ -128,6 +135,7 @@ runs:
         RUN_STATUS: ${{ steps.run.outputs.status }}
         TORCH: ${{ inputs.torch }}
         PYTHON: ${{ inputs.python }}
+        SOURCE: ${{ inputs.source }}
         CONFIG: ${{ inputs.config }}
 
     - if: inputs.mode != 'run' && github.event_name == 'push' && steps.report.outputs.status != '2'

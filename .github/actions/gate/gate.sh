@@ -9,6 +9,7 @@ add_option() {
 }
 add_option --torch "$TORCH"
 add_option --python "$PYTHON"
+add_option --source "$SOURCE"
 command+=("$1")
 add_option --config "$CONFIG"
 status=0

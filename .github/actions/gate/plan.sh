@@ -38,7 +38,7 @@ sources=$(
   echo "folder=$folder"
   echo "name=$name"
   echo "micromamba=$(command -v micromamba || true)"
-  echo "cache=mpsgate-$RUNNER_OS-$RUNNER_ARCH-$(printf %s "${ImageOS:-} $torch $PYTHON" | digest)"
+  echo "cache=mpsgate-$RUNNER_OS-$RUNNER_ARCH-$(printf %s "${ImageOS:-} $torch $PYTHON$SOURCE" | digest)"
   echo "sources=$sources"
   echo "baseline=mpsgate-results-1-$(printf %s "$GITHUB_WORKFLOW" | digest)-$name"
 } >>"$GITHUB_OUTPUT"

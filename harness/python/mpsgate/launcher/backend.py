@@ -119,7 +119,14 @@ def _link(folder: Path, objects: list[str], broken: Mapping[Path, str], tools: T
         raise SetupError(f"this tree's backend does not link: {done.stderr.splitlines()[0]}")
     (folder / "_mps.so").unlink(missing_ok=True)
     if (folder / PYTHON_OBJECT).exists():
-        link("_mps.so", PYTHON_OBJECT, "-L.", "-lmpsgate_backend", "-ltorch_python", "-Wl,-rpath,$ORIGIN")
+        link(
+            "_mps.so",
+            PYTHON_OBJECT,
+            "-L.",
+            "-lmpsgate_backend",
+            "-ltorch_python",
+            "-Wl,-rpath,$ORIGIN",
+        )
 
 
 def _missing_code(symbols: list[str], broken: Mapping[Path, str]) -> str:
@@ -146,7 +153,9 @@ def _missing_code(symbols: list[str], broken: Mapping[Path, str]) -> str:
         lines.append(f"void missing_{number}() {body(home)}")
     for file, text in texts.items():
         for stub in re.findall(r"REGISTER_(?:MPS_)?DISPATCH\(\s*(\w+)", text):
-            setting = f'mpsgate_backend_set_kernel("_ZN2at6native{len(stub)}{stub}E", []{body(file)})'
+            setting = (
+                f'mpsgate_backend_set_kernel("_ZN2at6native{len(stub)}{stub}E", []{body(file)})'
+            )
             lines.append(f"static bool set_{len(lines)} = ({setting}, true);")
     return "\n".join(lines) + "\n"
 

@@ -72,18 +72,19 @@ def torch_environment(version: str) -> Path:
     def create(entry: Entry) -> None:
         failure = f"could not install torch {release}"
         _micromamba_program()  # its absence is no reason to try the wheel
-        packages = ["python=3.12", "numpy", "pip"]
+        packages = ["python=3.12", "pip"]
         # Mac users run the official wheel. Linux's brings gigabytes of CUDA, so it comes second.
         if sys.platform != "darwin":
             try:
-                return _micromamba(entry, [*packages, f"pytorch-cpu=={release}"], failure)
+                return _micromamba(entry, [*packages, "numpy", f"pytorch-cpu=={release}"], failure)
             except SetupError:
                 entry.clear()
                 say(f"trying the official wheel of torch {release}")
         _micromamba(entry, packages, failure)
         pip: list[str | Path] = [entry.folder / "bin" / "python", "-I", "-m", "pip", "install"]
         pip += ["--quiet", "--no-compile", "--root-user-action=ignore"]
-        return entry.run([*pip, f"torch=={release}"], failure)
+        # conda-forge's numpy would bring a second OpenMP runtime, and the wheel then aborts.
+        return entry.run([*pip, "numpy", f"torch=={release}"], failure)
 
     torch = "lib/python3.12/site-packages/torch"
     watched = ("bin/python", f"{torch}/*.py", f"{torch}/lib/*", *_LIBRARIES)

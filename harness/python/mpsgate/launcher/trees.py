@@ -43,7 +43,9 @@ def find_tree(source: str) -> Tree:
     elif path.is_dir():
         folder = path.resolve()
     else:
-        raise SetupError(f"--source takes a PyTorch checkout, a tarball or debian; {source} is none")
+        raise SetupError(
+            f"--source takes a PyTorch checkout, a tarball or debian; {source} is none"
+        )
     for part in ("version.txt", "torchgen", BACKEND):
         if not (folder / part).exists():
             raise SetupError(f"{source} is not a PyTorch source tree: it has no {part}")
