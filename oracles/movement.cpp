@@ -9,6 +9,9 @@
 namespace mpsgate {
 namespace {
 
+// Of each result, that the experiments must see.
+constexpr std::int64_t kFewestElements = 24;
+
 at::Tensor magnitudes(const at::Tensor& tensor) {
   auto wide = widen(tensor).flatten();
   return (wide.is_complex() ? at::view_as_real(wide).flatten() : wide).abs();
@@ -16,13 +19,18 @@ at::Tensor magnitudes(const at::Tensor& tensor) {
 
 // Constants come from padding and fills, and are the same whatever goes in.
 struct Experiment {
-  at::Tensor fed;
+  at::Tensor fed; // sorted, since a call may have hundreds of results
   Tensors results;
+
+  at::Tensor went_in(const at::Tensor& out) const {
+    auto places = at::searchsorted(fed, out.contiguous());
+    return fed.take(places.clamp_max(fed.numel() - 1)) == out;
+  }
 };
 
 std::optional<Experiment> run(const Evidence& evidence, std::uint64_t seed) {
   Noise noise(seed);
-  Tensors fed{at::zeros({0}, at::kDouble)};
+  Tensors fed{at::full({1}, -1, at::kDouble)}; // equal to no magnitude
   auto replace = [&](const at::Tensor& input) {
     auto fresh = input.is_complex()
         ? at::complex(noise.like(input), noise.like(input))
@@ -34,7 +42,39 @@ std::optional<Experiment> run(const Evidence& evidence, std::uint64_t seed) {
   if (!results) {
     return std::nullopt;
   }
-  return Experiment{at::cat(fed), *results};
+  return Experiment{at::msort(at::cat(fed)), *results};
+}
+
+std::vector<bool> moved_once(const Evidence& evidence, std::uint64_t seed) {
+  std::vector<bool> moved(evidence.expected.size());
+  auto first = run(evidence, seed);
+  std::optional<Experiment> second;
+  // A gradient that is a moved element may still be the result of arithmetic.
+  for (std::size_t i = 0; first && i < evidence.first_gradient; ++i) {
+    if (!first->results[i].defined() || first->results[i].numel() == 0) {
+      continue;
+    }
+    auto out = magnitudes(first->results[i]);
+    // Arithmetic usually shows in the first few elements, at no cost.
+    auto head = out.slice(0, 0, 4);
+    if (!any_set(first->went_in(head)) && out.numel() > 4 &&
+        !any_set(head == head.round()) &&
+        head[0].item<double>() != head[1].item<double>()) {
+      continue;
+    }
+    auto copied = first->went_in(out);
+    if (!any_set(copied)) {
+      continue;
+    }
+    if (!second && any_set(~copied)) {
+      second = run(evidence, seed + 1);
+    }
+    if (second) {
+      copied |= ~differs(out, magnitudes(second->results[i]));
+    }
+    moved[i] = !any_set(~copied);
+  }
+  return moved;
 }
 
 } // namespace
@@ -51,32 +91,18 @@ std::vector<bool> only_moves_data(const Evidence& evidence) {
            "softplus", "embedding_bag"})) {
     return moved;
   }
-  auto first = run(evidence, 1);
-  std::optional<Experiment> second;
-  // A gradient that is a moved element may still be the result of arithmetic.
-  for (std::size_t i = 0; first && i < evidence.first_gradient; ++i) {
-    if (!first->results[i].defined() || first->results[i].numel() == 0) {
-      continue;
+  moved = moved_once(evidence, 1);
+  // A few elements may all take the branch that copies, as in elu.
+  for (std::int64_t rounds = 1; rounds < kFewestElements; ++rounds) {
+    std::optional<std::vector<bool>> again;
+    for (std::size_t i = 0; i < moved.size(); ++i) {
+      if (moved[i] && evidence.expected[i].numel() * rounds < kFewestElements) {
+        if (!again) {
+          again = moved_once(evidence, 1 + 2 * rounds);
+        }
+        moved[i] = (*again)[i];
+      }
     }
-    auto out = magnitudes(first->results[i]);
-    // Arithmetic usually shows in the first few elements, at no cost.
-    auto head = out.slice(0, 0, 4);
-    if (!any_set(at::isin(head, first->fed)) && out.numel() > 4 &&
-        !any_set(head == head.round()) &&
-        head[0].item<double>() != head[1].item<double>()) {
-      continue;
-    }
-    auto copied = at::isin(out, first->fed);
-    if (!any_set(copied)) {
-      continue;
-    }
-    if (!second && any_set(~copied)) {
-      second = run(evidence, 2);
-    }
-    if (second) {
-      copied |= ~differs(out, magnitudes(second->results[i]));
-    }
-    moved[i] = !any_set(~copied);
   }
   return moved;
 }

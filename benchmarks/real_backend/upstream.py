@@ -56,6 +56,8 @@ def load_tests() -> dict[str, unittest.TestCase]:
     torch.backends.mkldnn.enabled = False  # type: ignore[assignment]
     torch._C._set_nnpack_enabled(False)
     platform.mac_ver = lambda *_: (f"{macos()}.7", ("", "", ""), "arm64")  # type: ignore[assignment]
+    # Otherwise torch.manual_seed leaves out the device in a forked child.
+    torch.mps._is_in_bad_fork = lambda: False
     stock = subprocess.check_output
 
     def check_output(command: list[str], **options: object) -> object:
