@@ -136,7 +136,9 @@ def test_a_guess_is_skipped_and_a_refused_graph_aborts(gate):
 
 
 def test_a_slice_of_the_op_suite_is_green_where_torch_is_right(gate):
-    ops = "lstm,_weight_int4pack_mm,_weight_int8pack_mm,_fused_adam,_fused_sgd,conv_transpose1d,sort"
+    ops = (
+        "lstm,_weight_int4pack_mm,_weight_int8pack_mm,_fused_adam,_fused_sgd,conv_transpose1d,sort"
+    )
     run = gate("run", "--suite", "ops", "--op", ops, "--level", "smoke")
     by_op = {case["op"] for case in run.cases if case["verdict"] == "pass"}
     assert (run.status, by_op) == (0, set(ops.split(","))), run.stdout

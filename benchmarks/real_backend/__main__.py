@@ -23,9 +23,7 @@ parser.add_argument("--work", type=Path, default=Path("build/real-backend"))
 parser.add_argument("--unrun", action="store_true", help="list the lines that quick leaves")
 parser.add_argument("--seed", type=int, default=0, help="chooses the edits")
 parser.add_argument("--count", type=int, default=60, help="of edits that change a result")
-parser.add_argument(
-    "--seconds", type=float, default=60, help="after which quick starts no more ops"
-)
+parser.add_argument("--seconds", type=float, default=40, help="that each side has for one edit")
 options = parser.parse_args()
 
 workspace = Workspace(options.work, options.source, options.macos)

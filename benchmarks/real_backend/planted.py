@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import json
+import math
 import shutil
 import subprocess
 import time
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from itertools import accumulate
 from pathlib import Path
 from typing import NamedTuple
 
@@ -20,6 +22,7 @@ from mpsgate.launcher import SetupError
 from mpsgate.launcher.trees import BACKEND
 
 _FAILING = ("fail", "crash", "timeout")
+_BY_A_GUESS = "a test of upstream's fails through a guess"
 _AS_EXPECTED = ("passed", "failed as expected")
 
 
@@ -50,37 +53,65 @@ class Trials:
 
     def try_edit(self, edit: Edit) -> Result:
         lines = self._lines_of(edit)
-        ops = self.ops.owners_of(lines)
+        # Ops that the edited file names are the likeliest to notice.
+        text = (self.workspace.original / edit.file).read_text(encoding="utf-8")
+        ops = sorted(self.ops.owners_of(lines), key=lambda op: f"ops/{op}_native.h" not in text)
         tests = [name for name in self.tests.owners_of(lines) if name in self.sound]
-        quick = upstream = ""
-        self._shader_is_broken = False
-        note = "neither runs this line"
+        self._shader_is_broken, self._guess = False, ""
+        outcome = "", "", "neither runs this line"
         if ops or tests:
-            with self._planted(edit) as compiles, ThreadPoolExecutor() as pool:
-                note = "it does not compile"
+            with self._planted(edit) as compiles:
                 if compiles:
-                    theirs = pool.submit(self._upstream, tests)
-                    quick, note = self._quick(ops)
-                    upstream = theirs.result()
-                    # Some of upstream's tests depend on those that ran before them.
-                    if upstream and not quick and upstream == self._upstream(tests, unedited=True):
-                        upstream = ""
-            if self._shader_is_broken:
-                quick, upstream, note = "", "", "it does not compile"
-        return Result(str(edit), edit.before.strip(), edit.after.strip(), quick, upstream, note)
+                    outcome = self._run_both(ops, tests)
+            if not compiles or self._shader_is_broken:
+                outcome = "", "", "it does not compile"
+        return Result(str(edit), edit.before.strip(), edit.after.strip(), *outcome)
+
+    def _run_both(self, ops: list[str], tests: list[str]) -> tuple[str, str, str]:
+        """Most edits that run long change nothing. Once one side fails, the other has no limit."""
+        first_tests = self._within_the_time(tests)
+        with ThreadPoolExecutor() as pool:
+            theirs = pool.submit(self._upstream, first_tests)
+            quick, ops_left = self._quick(ops, self.seconds)
+            upstream = theirs.result()
+        tests_left = sorted(set(tests) - set(first_tests))
+        if quick:
+            return quick, upstream or self._upstream(tests_left), ""
+        # Some of upstream's tests depend on those that ran before them.
+        if upstream and upstream != self._upstream(first_tests, unedited=True):
+            return self._quick(ops_left, math.inf)[0], upstream, ""
+        notes = [f"{_BY_A_GUESS}: {self._guess}"] if self._guess else []
+        if ops_left or tests_left:
+            notes.append(f"stopped with {len(ops_left)} ops and {len(tests_left)} tests left")
+        return "", "", "; ".join(notes)
+
+    def _within_the_time(self, tests: list[str]) -> list[str]:
+        """The quickest first, by their times on the unedited tree."""
+        tests = sorted(tests, key=self.sound.__getitem__)
+        ends = accumulate(self.sound[name] for name in tests)
+        return [name for name, end in zip(tests, ends, strict=True) if end <= self.seconds]
 
     def _lines_of(self, edit: Edit) -> set[Line]:
-        """A statement's code may be filed under a line near by, and a shader has no record."""
+        """A shader has no record, so the lines that fetch its file's kernels stand for it."""
+        texts = {
+            file.name: file.read_text(encoding="utf-8")
+            for file in (self.workspace.original / BACKEND).rglob("*.mm")
+        }
+        users = [name for name, text in texts.items() if f"/{edit.file.stem}_metallib.h" in text]
         if edit.file.suffix == ".mm":
-            every = self.ops.lines()
-            near = ((edit.file.name, edit.number + step) for step in (0, -1, 1, -2, 2, -3, -4, -5))
-            return {next((line for line in near if line in every), ("", 0))}
-        users = set()
-        for file in (self.workspace.original / BACKEND).rglob("*.mm"):
-            if f"/{edit.file.stem}_metallib.h" in (text := file.read_text(encoding="utf-8")):
-                numbered = enumerate(text.split("\n"), start=1)
-                users |= {(file.name, number) for number, line in numbered if "lib.get" in line}
-        return users
+            above = "\n".join(texts[edit.file.name].split("\n")[: edit.number])
+            if above.count('R"METAL(') == above.count(')METAL"'):
+                # A statement's code may be filed under a line near by.
+                every, steps = self.ops.lines(), (0, -1, 1, -2, 2, -3, -4, -5)
+                near = ((edit.file.name, edit.number + step) for step in steps)
+                return {next((line for line in near if line in every), ("", 0))}
+            users = [edit.file.name]
+        return {
+            (name, number)
+            for name in users
+            for number, line in enumerate(texts[name].split("\n"), start=1)
+            if "lib.get" in line
+        }
 
     @contextmanager
     def _planted(self, edit: Edit) -> Iterator[bool]:
@@ -98,19 +129,20 @@ class Trials:
         finally:
             file.write_text(text, encoding="utf-8")
 
-    def _quick(self, ops: list[str]) -> tuple[str, str]:
-        """A catch is a case that passed on the unedited tree and now fails, twice."""
-        deadline, count = time.monotonic() + self.seconds, 2
-        while ops:
-            if time.monotonic() > deadline:
-                return "", f"quick was stopped with {len(ops)} ops left"
+    def _quick(self, ops: list[str], seconds: float) -> tuple[str, list[str]]:
+        """A catch is a case that passed on the unedited tree and now fails, twice.
+
+        Returns it, and the ops that there was no time for.
+        """
+        deadline, count = time.monotonic() + seconds, 2
+        while ops and time.monotonic() < deadline:
             some, ops, count = ops[:count], ops[count:], min(count * 2, 8)
             failed = sorted(self._failing("--op", ",".join(some)) & self.passed, key=len)
             # Threads, leaks and memory that was never written can change from run to run.
             cases = [word for case in failed[:8] for word in ("--case", case)]
             if cases and (twice := self._failing(*cases) - self._failing(*cases, unedited=True)):
-                return min(twice, key=len), ""
-        return "", ""
+                return min(twice, key=len), []
+        return "", ops
 
     def _environment(self, unedited: bool) -> dict[str, str]:
         library = self.unedited if unedited else self.workspace.library
@@ -138,18 +170,21 @@ class Trials:
         return {case["id"] for case in read_cases(out) if case["verdict"] in _FAILING}
 
     def _upstream(self, tests: list[str], unedited: bool = False) -> str:
-        """A catch is a test that ended as expected and now does not. The quickest run first."""
+        """A catch is a test that ended as expected and now does not."""
         if not tests:
             return ""
         self.scratch.mkdir(exist_ok=True)
         names, endings = self.scratch / "names.txt", self.scratch / "endings.json"
-        names.write_text("\n".join(sorted(tests, key=self.sound.__getitem__)))
+        names.write_text("\n".join(tests))
         endings.unlink(missing_ok=True)
         command: list[str | Path] = [self.workspace.setup.python, HERE / "upstream.py"]
         command += ["--fail-fast", "--names", names, "--json", endings]
         subprocess.run(command, env=self._environment(unedited), capture_output=True)
         ended = json.loads(endings.read_bytes())
-        return next((name for name, end in ended.items() if end[0] not in _AS_EXPECTED), "")
+        surprises = {name: end[2] for name, end in ended.items() if end[0] not in _AS_EXPECTED}
+        # The gate does not fail a case that rests on a guess, so neither may upstream's tests.
+        self._guess = self._guess or next(filter(None, surprises.values()), "")
+        return next((name for name, guess in surprises.items() if not guess), "")
 
 
 def plant(workspace: Workspace, seed: int, wanted: int, seconds: float) -> None:
@@ -173,4 +208,6 @@ def plant(workspace: Workspace, seed: int, wanted: int, seconds: float) -> None:
     print(f"\n{len(results)} edits, of which {len(shown)} changed a result that either side checks")
     print(f"quick caught {sum(bool(result.quick) for result in shown)}")
     print(f"upstream's tests caught {sum(bool(result.upstream) for result in shown)}")
+    guessed = sum(_BY_A_GUESS in result.note and not result.quick for result in results)
+    print(f"with {guessed} more edits, {_BY_A_GUESS}")
     print(f"Each edit is in {log}")

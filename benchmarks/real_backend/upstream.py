@@ -182,7 +182,7 @@ def main() -> int:
     parser.add_argument("--names", type=Path, help="only the tests in this file, one to a line")
     parser.add_argument("--jobs", type=int, default=os.cpu_count())
     parser.add_argument("--timeout", type=int, default=60, help="seconds for one test")
-    parser.add_argument("--fail-fast", action="store_true", help="stop at the first surprise")
+    parser.add_argument("--fail-fast", action="store_true", help="stop at the first sure surprise")
     parser.add_argument("--json", type=Path, help="write each test's ending here")
     options = parser.parse_args()
 
@@ -192,7 +192,7 @@ def main() -> int:
     endings = {}
     for name, ending in run_tests(tests, names, options.jobs, options.timeout):
         endings[name] = ending
-        if options.fail_fast and ending.how not in (*AS_EXPECTED, "skipped"):
+        if options.fail_fast and ending.how not in (*AS_EXPECTED, "skipped") and not ending.guess:
             break
     if options.json:
         options.json.write_text(json.dumps(endings, indent=0))
