@@ -159,15 +159,25 @@ def test_macos_13_excuses_only_a_kernel_that_does_not_build(broken: str, cause: 
 
 def test_the_simulator_compiles_each_shader_header_that_torch_installs():
     import torch
+    from torch.utils.cpp_extension import include_paths
 
     import mpsgate
 
     mpsgate.device("sim")
-    headers = sorted(Path(torch.__file__).parent.glob("include/c10/metal/*.h"))
+    headers = [
+        file.relative_to(folder)
+        for folder in include_paths()
+        for pattern in ("c10/metal/*.h", "ATen/native/mps/kernels/*.h")
+        for file in Path(folder).glob(pattern)
+    ]
     assert headers
+    # Some count on what their .metal file has before them.
+    start = "#include <metal_stdlib>\n#include <c10/metal/utils.h>\nusing namespace metal;\n"
+    needs = {"SortRadix.h": "#include <ATen/native/mps/kernels/SortMerge.h>\n"}
     for header in headers:
         library = torch.mps.compile_shader(
-            f"#include <c10/metal/{header.name}>\nkernel void one(device int* x) {{ *x = 1; }}"
+            f"{start}{needs.get(header.name, '')}#include <{header}>\n"
+            "kernel void one(device int* x) { *x = 1; }"
         )
         library.one(x := torch.zeros(1, dtype=torch.int32, device="mps"))
-        assert x.item() == 1, header.name
+        assert x.item() == 1, header

@@ -13,7 +13,7 @@ from mpsgate.launcher.cache import cache_folder
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="needs the simulator")
 
-NAN_IN_MAXIMUM = "maximum(self=f32[2]{nan,1},other=f32[2]{2,nan})"
+NAN_IN_MAXIMUM = "maximum(self=f32[2]{nan,1.0},other=f32[2]{2.0,nan})"
 REAL = "PyTorch's code is real, Apple's is not"
 
 
@@ -101,7 +101,7 @@ def test_its_results_do_not_merge_with_those_of_cpu_kernels(gate, mpsgate):
     gate("run", "--suite", "aliasing", "--out", "real")
     assert mpsgate("run", "--suite", "extension", "--out", "plain").status == 0
     merged = mpsgate("report", "real", "plain")
-    assert (merged.status, "source" in merged.stderr) == (2, True)
+    assert (merged.status, "was left out: source PyTorch 2.6.0" in merged.stdout) == (3, True)
 
 
 def test_the_two_macos_paths_differ(gate):

@@ -47,7 +47,7 @@ def refusal(*arguments):
 
 def test_a_folder_that_is_no_tree_is_refused(tmp_path, cache):
     assert "is not a PyTorch source tree: it has no version.txt" in refusal("--source", tmp_path)
-    assert "a checkout, a tarball or debian" in refusal("--source", tmp_path / "absent")
+    assert "checkout, a tarball or debian" in refusal("--source", tmp_path / "absent")
     write_tree(tmp_path, PARTS | {"version.txt": b"main"})
     assert "version.txt holds no version" in refusal("--source", tmp_path)
 

@@ -55,7 +55,7 @@ def load_tests() -> dict[str, unittest.TestCase]:
     # A Mac's reference has neither.
     torch.backends.mkldnn.enabled = False  # type: ignore[assignment]
     torch._C._set_nnpack_enabled(False)
-    platform.mac_ver = lambda *_: (f"{macos()}.7", ("", "", ""), "arm64")  # type: ignore[assignment]
+    platform.mac_ver = lambda *_: (f"{macos()}.7", ("", "", ""), "arm64")
     # Otherwise torch.manual_seed leaves out the device in a forked child.
     torch.mps._is_in_bad_fork = lambda: False
     stock = subprocess.check_output

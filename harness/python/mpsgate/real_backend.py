@@ -19,7 +19,7 @@ def start() -> None:
     ctypes.CDLL(path, ctypes.RTLD_GLOBAL).mpsgate_simulator_start(b"")
     vars(torch._C)["_has_mps"] = True
     torch.backends.mps.is_available.cache_clear()
-    torch.backends.mps._init()
+    torch.backends.mps._init()  # type: ignore[attr-defined]
     _add_bindings(Path(path).with_name("_mps.so"))
     _allow_generators()
     _allow_storages()
