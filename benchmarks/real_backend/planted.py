@@ -135,20 +135,25 @@ class Trials:
         Returns it, and the ops that there was no time for.
         """
         deadline, count = time.monotonic() + seconds, 2
-        while ops and time.monotonic() < deadline:
-            some, ops, count = ops[:count], ops[count:], min(count * 2, 8)
-            failed = sorted(self._failing("--op", ",".join(some)) & self.passed, key=len)
+        while ops:
+            some = ",".join(ops[:count])
+            failed = sorted(self._failing("--op", some, deadline=deadline) & self.passed, key=len)
             # Threads, leaks and memory that was never written can change from run to run.
             cases = [word for case in failed[:8] for word in ("--case", case)]
             if cases and (twice := self._failing(*cases) - self._failing(*cases, unedited=True)):
                 return min(twice, key=len), []
+            if time.monotonic() > deadline:
+                break
+            ops, count = ops[count:], min(count * 2, 8)
         return "", ops
 
     def _environment(self, unedited: bool) -> dict[str, str]:
         library = self.unedited if unedited else self.workspace.library
         return {**self.workspace.setup.env, "MPSGATE_BACKEND": str(library)}
 
-    def _failing(self, *options: str, unedited: bool = False) -> set[str]:
+    def _failing(
+        self, *options: str, unedited: bool = False, deadline: float = math.inf
+    ) -> set[str]:
         env = self._environment(unedited)
         out = self.scratch / "run"
         shutil.rmtree(out, ignore_errors=True)
@@ -159,7 +164,8 @@ class Trials:
             # A bug that crashes every case would take minutes to run through.
             while run.poll() is None:
                 time.sleep(0.3)
-                if "--op" in options and len(self._failed_in(out) & self.passed) >= 8:
+                enough = "--op" in options and len(self._failed_in(out) & self.passed) >= 8
+                if enough or time.monotonic() > deadline:
                     run.terminate()
         details = (case.get("detail", "") for case in read_cases(out))
         self._shader_is_broken |= any("Failed to create metal library" in d for d in details)
