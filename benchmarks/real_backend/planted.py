@@ -55,8 +55,12 @@ class Trials:
         lines = self._lines_of(edit)
         # Ops that the edited file names are the likeliest to notice.
         text = (self.workspace.original / edit.file).read_text(encoding="utf-8")
-        ops = sorted(self.ops.owners_of(lines), key=lambda op: f"ops/{op}_native.h" not in text)
-        tests = [name for name in self.tests.owners_of(lines) if name in self.sound]
+        name = edit.file.stem.lower()
+        ops = sorted(
+            self.ops.owners_of(lines),
+            key=lambda op: op != name and f"ops/{op}_native.h" not in text,
+        )
+        tests = [test for test in self.tests.owners_of(lines) if test in self.sound]
         self._shader_is_broken, self._guess = False, ""
         outcome = "", "", "neither runs this line"
         if ops or tests:
