@@ -19,14 +19,14 @@ at::Tensor magnitudes(const at::Tensor& tensor) {
 
 // Constants come from padding and fills, and are the same whatever goes in.
 struct Experiment {
-  at::Tensor fed; // sorted, since a call may have hundreds of results
+  at::Tensor fed;
   Tensors results;
-
-  at::Tensor went_in(const at::Tensor& out) const {
-    auto places = at::searchsorted(fed, out.contiguous());
-    return fed.take(places.clamp_max(fed.numel() - 1)) == out;
-  }
 };
+
+at::Tensor is_among(const at::Tensor& sorted, const at::Tensor& out) {
+  auto places = at::searchsorted(sorted, out.contiguous());
+  return sorted.take(places.clamp_max(sorted.numel() - 1)) == out;
+}
 
 std::optional<Experiment> run(const Evidence& evidence, std::uint64_t seed) {
   Noise noise(seed);
@@ -42,12 +42,14 @@ std::optional<Experiment> run(const Evidence& evidence, std::uint64_t seed) {
   if (!results) {
     return std::nullopt;
   }
-  return Experiment{at::msort(at::cat(fed)), *results};
+  return Experiment{at::cat(fed), *results};
 }
 
 std::vector<bool> moved_once(const Evidence& evidence, std::uint64_t seed) {
   std::vector<bool> moved(evidence.expected.size());
   auto first = run(evidence, seed);
+  // Sorted once, since a call may have hundreds of results.
+  auto fed = first ? at::msort(first->fed) : at::Tensor();
   std::optional<Experiment> second;
   // A gradient that is a moved element may still be the result of arithmetic.
   for (std::size_t i = 0; first && i < evidence.first_gradient; ++i) {
@@ -57,12 +59,12 @@ std::vector<bool> moved_once(const Evidence& evidence, std::uint64_t seed) {
     auto out = magnitudes(first->results[i]);
     // Arithmetic usually shows in the first few elements, at no cost.
     auto head = out.slice(0, 0, 4);
-    if (!any_set(first->went_in(head)) && out.numel() > 4 &&
+    if (!any_set(is_among(fed, head)) && out.numel() > 4 &&
         !any_set(head == head.round()) &&
         head[0].item<double>() != head[1].item<double>()) {
       continue;
     }
-    auto copied = first->went_in(out);
+    auto copied = is_among(fed, out);
     if (!any_set(copied)) {
       continue;
     }
@@ -88,7 +90,7 @@ std::vector<bool> only_moves_data(const Evidence& evidence) {
           evidence.traits.name,
           {"norm", "pow", "fft", "logsumexp", "logcumsumexp", "grid_sampler",
            "attention", "dist", "loss", "avg", "mean", "linear", "cubic",
-           "softplus", "embedding_bag"})) {
+           "softplus", "embedding_bag", "histogram"})) {
     return moved;
   }
   moved = moved_once(evidence, 1);

@@ -135,6 +135,25 @@ def test_a_guess_is_skipped_and_a_refused_graph_aborts(gate):
     assert guess[:2] == ("skip", "it rests on a guess at Apple's behaviour")
 
 
+@pytest.mark.parametrize(
+    ("case", "guess"),
+    [
+        ("exp(self=c64[3])/inplace", "a kernel reads what it wrote"),
+        ("upsample_nearest1d.vec(input=f32[1,1,31],scale_factors=[1.7])", "the nearest pixel"),
+        ("max_pool1d(self=f32[1,1,1],kernel_size=[2],padding=[1],dilation=[2])", "the padding"),
+    ],
+)
+def test_what_apple_leaves_open_is_never_the_backends_failure(gate, case, guess):
+    ((verdict, cause, detail),) = verdicts(gate, case)
+    assert (verdict, cause) == ("skip", "it rests on a guess at Apple's behaviour")
+    assert guess in detail
+
+
+def test_a_kernel_that_works_in_place_is_no_guess(gate):
+    cases = "exp(self=f32[3])/inplace", "histogramdd(self=f32[5,5],bins=[1,1,1,1,1])"
+    assert [verdict for verdict, *_ in verdicts(gate, *cases)] == ["pass", "pass"]
+
+
 def test_a_slice_of_the_op_suite_is_green_where_torch_is_right(gate):
     ops = (
         "lstm,_weight_int4pack_mm,_weight_int8pack_mm,_fused_adam,_fused_sgd,conv_transpose1d,sort"

@@ -16,6 +16,7 @@ from typing import NamedTuple
 
 from real_backend.edits import Edit, draw
 from real_backend.lines import Coverage, Line
+from real_backend.upstream import AS_EXPECTED
 from real_backend.workspace import HERE, Workspace, read_cases
 
 from mpsgate.launcher import SetupError
@@ -23,7 +24,6 @@ from mpsgate.launcher.trees import BACKEND
 
 _FAILING = ("fail", "crash", "timeout")
 _BY_A_GUESS = "a test of upstream's fails through a guess"
-_AS_EXPECTED = ("passed", "failed as expected")
 
 
 class Result(NamedTuple):
@@ -43,9 +43,9 @@ class Trials:
         self.workspace, self.seconds = workspace, seconds
         self.ops, self.tests = Coverage(workspace, "quick"), Coverage(workspace, "upstream")
         cases = read_cases(workspace.record("quick") / "run")
-        self.passed = {case["id"] for case in cases if case["verdict"] == "pass"}
+        self.passed = {case["id"]: case["op"] for case in cases if case["verdict"] == "pass"}
         endings = json.loads((workspace.record("upstream") / "endings.json").read_bytes())
-        self.sound = {name: end[3] for name, end in endings.items() if end[0] in _AS_EXPECTED}
+        self.sound = {name: end[3] for name, end in endings.items() if end[0] in AS_EXPECTED}
         self.unedited = workspace.folder / "unedited" / workspace.library.name
         self.unedited.parent.mkdir(exist_ok=True)
         shutil.copy(workspace.library, self.unedited)
@@ -141,15 +141,24 @@ class Trials:
         deadline, count = time.monotonic() + seconds, 2
         while ops:
             some = ",".join(ops[:count])
-            failed = sorted(self._failing("--op", some, deadline=deadline) & self.passed, key=len)
-            # Threads, leaks and memory that was never written can change from run to run.
-            cases = [word for case in failed[:8] for word in ("--case", case)]
-            if cases and (twice := self._failing(*cases) - self._failing(*cases, unedited=True)):
-                return min(twice, key=len), []
+            failed = self._failing("--op", some, deadline=deadline) & self.passed.keys()
+            if failed and (caught := self._confirmed(failed)):
+                return min(caught, key=len), []
             if time.monotonic() > deadline:
                 break
             ops, count = ops[count:], min(count * 2, 8)
         return "", ops
+
+    def _confirmed(self, failed: set[str]) -> set[str]:
+        """Threads, leaks and memory that was never written can change from run to run."""
+        alone = [word for case in sorted(failed, key=len)[:8] for word in ("--case", case)]
+        ops = ",".join(sorted({self.passed[case] for case in failed}))
+        # A cache's bug may need the cases that ran before, as it may in upstream's tests.
+        for options in (alone, ["--op", ops]):
+            again = self._failing(*options) & failed
+            if again and (caught := again - self._failing(*options, unedited=True)):
+                return caught
+        return set()
 
     def _environment(self, unedited: bool) -> dict[str, str]:
         library = self.unedited if unedited else self.workspace.library
@@ -168,8 +177,8 @@ class Trials:
             # A bug that crashes every case would take minutes to run through.
             while run.poll() is None:
                 time.sleep(0.3)
-                enough = "--op" in options and len(self._failed_in(out) & self.passed) >= 8
-                if enough or time.monotonic() > deadline:
+                enough = "--op" in options and len(self._failed_in(out) & self.passed.keys()) >= 8
+                if (enough and not unedited) or time.monotonic() > deadline:
                     run.terminate()
         details = (case.get("detail", "") for case in read_cases(out))
         self._shader_is_broken |= any("Failed to create metal library" in d for d in details)
@@ -191,7 +200,7 @@ class Trials:
         command += ["--fail-fast", "--names", names, "--json", endings]
         subprocess.run(command, env=self._environment(unedited), capture_output=True)
         ended = json.loads(endings.read_bytes())
-        surprises = {name: end[2] for name, end in ended.items() if end[0] not in _AS_EXPECTED}
+        surprises = {name: end[2] for name, end in ended.items() if end[0] not in AS_EXPECTED}
         # The gate does not fail a case that rests on a guess, so neither may upstream's tests.
         self._guess = self._guess or next(filter(None, surprises.values()), "")
         return next((name for name, guess in surprises.items() if not guess), "")

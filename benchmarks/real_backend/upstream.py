@@ -15,6 +15,7 @@ import multiprocessing
 import os
 import platform
 import re
+import resource
 import signal
 import subprocess
 import sys
@@ -31,6 +32,7 @@ from unittest import mock
 import torch
 
 AS_EXPECTED = ("passed", "failed as expected")
+MOST_MEMORY = 16 << 30  # for one test; the largest takes 11 GB
 REASONS = Path(__file__).with_name("upstream_reasons.json")
 # The smallest Mac. The tests that need more skip themselves.
 _MEMORY_BYTES = 8 << 30
@@ -98,6 +100,7 @@ def _run_one(test: unittest.TestCase) -> Ending:
 def _serve(tests: dict[str, unittest.TestCase], pipe: Connection, log: int, seconds: int) -> None:
     os.dup2(log, 1)
     os.dup2(log, 2)
+    resource.setrlimit(resource.RLIMIT_DATA, (MOST_MEMORY, MOST_MEMORY))
     announce = getattr(ctypes.CDLL(None), "mpsgate_cases_begin", lambda _: None)
     while True:
         name = pipe.recv()

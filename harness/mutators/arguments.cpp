@@ -47,11 +47,17 @@ Choices dims_for(std::int64_t rank, bool as_list) {
 }
 
 // Each member alone, and then all together, a little smaller and larger.
-Choices int_lists_near(const c10::IValue& current) {
+Choices int_lists_near(
+    const c10::IValue& current,
+    const c10::Argument& parameter) {
   std::vector<std::int64_t> members;
   for (const auto& member :
        current.isList() ? current.toListRef() : c10::ArrayRef<c10::IValue>()) {
     members.push_back(member.toInt());
+  }
+  // In a list of fixed length, as a stride is, one member stands for all.
+  if (members.size() == 1 && parameter.N()) {
+    members.resize(*parameter.N(), members[0]);
   }
   Choices lists;
   for (std::size_t i = 0; i < members.size(); ++i) {
@@ -87,8 +93,9 @@ Choices choices_by_type(const Base& base, const c10::Argument& parameter) {
       return takes_list(parameter) ? factor_lists_like(name, current)
                                    : Choices{0.0, 1.0, 0.3, 2.0, 0.9};
     case c10::TypeKind::NumberType:
-      return takes_list(parameter) ? Choices() : Choices{0,   1,    -1,  2,  3,
-                                                         0.5, -2.5, 0.1, 0.0};
+      return takes_list(parameter)
+          ? Choices()
+          : Choices{0, 1, -1, 2, 3, 0.5, 1.5, -2.5, 0.1, 0.0};
     case c10::TypeKind::IntType:
     case c10::TypeKind::SymIntType:
       break;
@@ -107,7 +114,7 @@ Choices choices_by_type(const Base& base, const c10::Argument& parameter) {
     return dims_for(rank_of(base.call), takes_list(parameter));
   }
   if (takes_list(parameter)) {
-    return int_lists_near(current);
+    return int_lists_near(current, parameter);
   }
   return {-1, 0, 1, 2, 3, (current.isInt() ? current.toInt() : 3) + 1};
 }
@@ -193,30 +200,6 @@ std::vector<Factor> argument_mutations(const Base& base) {
     }
   }
   return factors;
-}
-
-Factor nudged_argument_pairs(const Base& base) {
-  Factor factor;
-  for (const auto& parameter : base.target.schema.arguments()) {
-    auto kind = element_type(parameter).kind();
-    if (takes_list(parameter) ||
-        (kind != c10::TypeKind::FloatType &&
-         kind != c10::TypeKind::NumberType) ||
-        has_any_of(parameter.name(), {"step", "scales"})) {
-      continue;
-    }
-    // Equal when cut to an integer, to a few digits, or to six decimals.
-    for (auto [first, second] :
-         {std::pair{2.25, 2.75}, {0.7501, 0.7504}, {1e-7, 4e-7}}) {
-      factor.emplace_back([first, second, name = parameter.name()](Call& call) {
-        set_argument(call, {name, c10::IValue(first)});
-        auto earlier = std::make_shared<const Call>(call);
-        set_argument(call, {name, c10::IValue(second)});
-        call.earlier = earlier;
-      });
-    }
-  }
-  return factor;
 }
 
 } // namespace mpsgate

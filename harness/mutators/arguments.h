@@ -9,7 +9,4 @@ namespace mpsgate {
 // One factor per argument.
 std::vector<Factor> argument_mutations(const Base& base);
 
-// Pairs of calls whose one float argument differs by a tiny amount.
-Factor nudged_argument_pairs(const Base& base);
-
 } // namespace mpsgate

@@ -11,6 +11,7 @@
 #include "harness/mutators/placements.h"
 #include "harness/mutators/ranks.h"
 #include "harness/mutators/roles.h"
+#include "harness/mutators/sequences.h"
 #include "harness/mutators/sizes.h"
 #include "harness/mutators/values.h"
 #include "harness/mutators/variants.h"
@@ -153,9 +154,7 @@ class Crossings : Combiner {
          with_history(
              {History::kLeak, History::kRepeated, History::kDirtyAllocator}),
          joined({{unchanged}, gradient_})});
-    add_sequences(joined(
-        {all_arguments(), dtypes_,
-         key_size_mutations(axes, Level::kQuick, 64)}));
+    add_sequences(axes);
     add_pairs(joined(
         {sizes, base_.valid(rank_mutations(base_)),
          sample(base_.valid(broadcast_mutations(base_)), 2, rng_)}));
@@ -257,21 +256,23 @@ class Crossings : Combiner {
     }
   }
 
-  // The base and then a call that differs from it in one thing, which finds a
-  // cache key that leaves that thing out.
-  void add_sequences(const Factor& differences) {
-    auto first = std::make_shared<const Call>(base_.call);
-    for (const Mutation& difference :
-         sample(differences, 4 * effort_.choices, rng_)) {
-      Call call = base_.with(difference);
-      call.earlier = first;
-      emit(call);
-      if (!gradient_.empty()) {
-        gradient_[0](call);
-        call.earlier = std::make_shared<const Call>(base_.with(gradient_[0]));
-        emit(call);
-      }
+  // Which arguments a cache key has is decided one by one, so all are tried.
+  void add_sequences(const Axes& axes) {
+    auto arguments = all_arguments();
+    auto others = sample(
+        joined({dtypes_, key_size_mutations(axes, Level::kQuick, 64)}),
+        2 * effort_.choices, rng_);
+    auto directions = joined({{unchanged}, gradient_});
+    cross({directions, after_the_same_call(joined({arguments, others}))});
+    if (!gradient_.empty() && !base_.target.traits.pointwise) {
+      cross(
+          {gradient_,
+           after_the_same_call(keeping_result_sizes(base_, arguments))});
     }
+    // A bound shows only on elements that lie between its two values.
+    cross(
+        {directions, sample(one_long_axis_mutations(axes, 257), 1, rng_),
+         base_.valid(nudged_argument_pairs(base_))});
   }
 
   void add_pairs(const Factor& shapes) {

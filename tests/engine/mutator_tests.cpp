@@ -228,5 +228,17 @@ TEST(Transfers, GoEachWayWithCastsAndAFreedSource) {
   }
 }
 
+TEST(Sequences, TryEachArgumentAndKeepTheResultsSizes) {
+  auto ids = mutations_of(
+      "avg_pool2d(self=f32[2,3,6,6],kernel_size=[3],stride=[1],padding=[0])");
+  EXPECT_THAT(
+      ids,
+      Contains(ContainsRegex(
+          R"(6,6\]:grad.*;.*self=f32\[2,3,6,4\]:grad.*padding=\[0,1\])")));
+  EXPECT_THAT(
+      mutations_of("hardshrink(self=f32[3],lambd=0.5)"),
+      Contains(ContainsRegex(R"(257.*lambd=0.125.*;.*257.*lambd=0.875)")));
+}
+
 } // namespace
 } // namespace mpsgate
