@@ -6,6 +6,7 @@
 #include <limits>
 #include <numbers>
 
+#include "oracles/ceiling.h"
 #include "oracles/elements.h"
 #include "oracles/intermediates.h"
 #include "oracles/noise.h"
@@ -171,7 +172,7 @@ void Budget::measure_nearby(std::uint64_t seed) {
   }
 }
 
-at::Tensor Budget::allowance(std::size_t result) const {
+Budget::Allowance Budget::allowance(std::size_t result) const {
   const Findings& found = findings_[result];
   const Traits& traits = evidence_.traits;
   auto dtype = evidence_.expected[result].scalar_type();
@@ -181,6 +182,8 @@ at::Tensor Budget::allowance(std::size_t result) const {
       epsilon_ > epsilon_of(dtype) ? 2 * epsilon_ : 0);
   double summing =
       error_growth(evidence_, size) * std::min(epsilon_, kAccumulatorEpsilon);
+  auto inherent = error_on_the_way(evidence_, result, size);
+  auto on_the_way = inherent;
   if (double terms = epsilon_of(dtype) > kAccumulatorEpsilon
           ? terms_added_in_place(evidence_, result)
           : 0;
@@ -194,6 +197,7 @@ at::Tensor Budget::allowance(std::size_t result) const {
     } else if (allows_stalls_) {
       summing = 1;
     }
+    inherent = inherent + (size + found.slope) * summing;
   }
   auto slope = found.slope;
   if (traits.pointwise && evidence_.inputs.size() == 1) {
@@ -201,7 +205,7 @@ at::Tensor Budget::allowance(std::size_t result) const {
   }
   auto allowed = size * (rounding + summing) +
       slope * (rounding / 2 + 2 * summing) + found.cpu_error * kCpuErrorFactor +
-      tiny_of(dtype) + error_on_the_way(evidence_, result, size);
+      tiny_of(dtype) + on_the_way;
   if (!traits.pointwise) {
     // Transforms and solvers spread their error over all elements.
     double share = rounding + (traits.solver ? 8 : 0.5) * summing;
@@ -210,10 +214,12 @@ at::Tensor Budget::allowance(std::size_t result) const {
     for (const auto& input : evidence_.inputs) {
       terms = std::max(terms, std::min(largest(input), 16.0));
     }
-    allowed += largest(size) < terms * kTinyStep ? rounding * terms : 0;
-    return allowed +
-        share * (root_mean_square(size) + root_mean_square(slope)) +
-        root_mean_square(found.cpu_error) * kCpuErrorFactor;
+    double floor = largest(size) < terms * kTinyStep ? rounding * terms : 0;
+    return {
+        allowed + floor +
+            share * (root_mean_square(size) + root_mean_square(slope)) +
+            root_mean_square(found.cpu_error) * kCpuErrorFactor,
+        inherent, floor};
   }
   // Where the CPU's own formula cancels, as 1 + erf(x) does, the error is
   // relative to the input and not to the result.
@@ -224,7 +230,20 @@ at::Tensor Budget::allowance(std::size_t result) const {
           (4 * kAccumulatorEpsilon);
     }
   }
-  return allowed;
+  return {allowed, inherent};
+}
+
+// Where rounding alone, in a right device, could reach the ceiling.
+at::Tensor Budget::is_ill_conditioned(
+    std::size_t result,
+    const at::Tensor& ceiling) const {
+  const Findings& found = findings_[result];
+  // Among many elements, some will have the worst of luck.
+  double one_rounding = epsilon_ * (ceiling.numel() > 64 ? 1.05 : 0.65);
+  double serial_sum =
+      std::sqrt(reduction_length(evidence_, ceiling)) * kAccumulatorEpsilon / 2;
+  return (found.slope * (one_rounding + serial_sum) > ceiling) |
+      (found.cpu_error * 3 > ceiling);
 }
 
 // From the reference, or from the far side of a discontinuity that rounding
@@ -269,17 +288,37 @@ at::Tensor Budget::distance(std::size_t result, const at::Tensor& actual)
       : nearest.masked_fill((actual >= low) & (actual <= high), 0);
 }
 
-at::Tensor Budget::excess(std::size_t result, const at::Tensor& actual) const {
-  auto allowed = allowance(result);
+Budget::Limits Budget::limits(std::size_t result) const {
+  const Traits& traits = evidence_.traits;
+  auto [whole, inherent, floor] = allowance(result);
+  auto size = reference_[result].abs().nan_to_num(0, 0);
+  // The error of a solver or a transform goes with its largest elements.
+  double typical = traits.solver || traits.transform ? root_mean_square(size)
+                                                     : typical_size(size);
+  auto ceiling_over = [&, floor = floor](double least) {
+    return size.clamp_min(least) * ceiling_share(epsilon_) +
+        (floor + tiny_of(evidence_.expected[result].scalar_type()));
+  };
+  auto ceiling = ceiling_over(traits.pointwise ? 0 : typical);
+  auto open = is_ill_conditioned(result, ceiling) | (inherent * 2 > ceiling);
+  return {
+      at::where(open, whole, at::minimum(whole, ceiling)),
+      traits.pointwise ? ceiling_over(typical) : ceiling};
+}
+
+Budget::Errors Budget::errors(std::size_t result, const at::Tensor& actual)
+    const {
+  auto [allowed, verified] = limits(result);
   auto wide = widen(actual);
-  auto excess = distance(result, wide) / allowed - 1;
+  auto error = distance(result, wide);
   if (!actual.is_complex()) {
     // An infinity is right where the budget reaches past the dtype's range.
     auto farthest = reference_[result] + allowed * wide.sign();
-    excess.masked_fill_(
-        wide.isinf() & (widen(farthest.to(actual.scalar_type())) == wide), -1);
+    error.masked_fill_(
+        wide.isinf() & (widen(farthest.to(actual.scalar_type())) == wide), 0);
   }
-  return excess.nan_to_num_(INFINITY, INFINITY);
+  return {
+      (error / allowed - 1).nan_to_num_(INFINITY, INFINITY), error > verified};
 }
 
 } // namespace mpsgate

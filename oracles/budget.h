@@ -20,9 +20,6 @@ class Budget {
     return reference_[result];
   }
 
-  // For each element, the error that it may have.
-  at::Tensor allowance(std::size_t result) const;
-
   // Past 2 / eps terms, a sum kept in half precision can be too large for one
   // more term to change it. That is legal, and leaves little to verify, so the
   // budget covers it only from this call on.
@@ -30,8 +27,20 @@ class Budget {
     allows_stalls_ = true;
   }
 
-  // For each element of `actual`, its error over its budget, less 1.
-  at::Tensor excess(std::size_t result, const at::Tensor& actual) const;
+  // For each element of one result.
+  struct Limits {
+    at::Tensor allowed; // the error that it may have
+    at::Tensor verified; // the error up to which a pass means something
+  };
+  Limits limits(std::size_t result) const;
+
+  struct Errors {
+    at::Tensor excess; // each element's error over its budget, less 1
+    // Within the budget, but past the ceiling: the call is so ill conditioned
+    // there that a right device and a wrong one look alike.
+    at::Tensor unverified;
+  };
+  Errors errors(std::size_t result, const at::Tensor& actual) const;
 
  private:
   // Per element of one result.
@@ -42,6 +51,16 @@ class Budget {
     Tensors nearby; // the reference on nearby inputs
   };
 
+  struct Allowance {
+    at::Tensor whole;
+    // The part that comes of an inexact algorithm, and not of the inputs.
+    at::Tensor inherent;
+    double floor = 0; // for a result that cancels to zero throughout
+  };
+
+  Allowance allowance(std::size_t result) const;
+  at::Tensor is_ill_conditioned(std::size_t result, const at::Tensor& ceiling)
+      const;
   void measure_slope(std::uint64_t seed);
   void measure_nearby(std::uint64_t seed);
   at::Tensor distance(std::size_t result, const at::Tensor& actual) const;

@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <cctype>
-#include <regex>
 
 #include "oracles/names.h"
 
@@ -41,27 +40,45 @@ bool names_a_dtype(std::string_view message) {
        "char", "byte"});
 }
 
-// As in "channels > 65536 not supported". The device has the op and the dtype,
-// so a model that grows meets this as a failure.
-bool names_a_size_limit(const std::string& message) {
-  static const std::regex limit(
-      R"((>=?|<=?|than|exceed\w*|up to|at most) ?(\d{3}|2 ?(\*\*|\^)|u?int\w*_max))");
-  return std::regex_search(message, limit);
-}
-
 } // namespace
 
-bool is_a_malfunction(const std::exception& error) {
+bool is_a_stray_access(const std::exception& error) {
   return has_any_of(
       lowered(message_of(error)),
-      {"internal assert", "pipeline state", "create metal library",
-       "invalid device load", "invalid device store", "invalid device access",
-       "invalid blit", "out of memory"});
+      {"invalid device load", "invalid device store", "invalid device access",
+       "invalid blit"});
 }
 
-bool is_a_stated_lack(const Outcome& outcome) {
-  return outcome.verdict == Verdict::kSkip &&
-      (outcome.cause == kLacksDtype || outcome.cause == kLacksForm);
+bool is_a_malfunction(const std::exception& error) {
+  return is_a_stray_access(error) ||
+      has_any_of(
+             lowered(message_of(error)),
+             {"internal assert", "pipeline state", "create metal library",
+              "out of memory", "command buffer", "cuda error"});
+}
+
+bool is_not_modelled(const std::exception& error) {
+  return has_any_of(message_of(error), {"the simulator does not model"});
+}
+
+bool hints_at_a_lack(const std::exception& error) {
+  return has_any_of(lowered(message_of(error)), {"unsupported"});
+}
+
+bool refuses_float64(const std::exception& error) {
+  return has_any_of(
+      lowered(message_of(error)),
+      {"support float64", "float64 is not supported", "to float64",
+       "for 'double'", "for 'complexdouble'"});
+}
+
+Outcome stated_lack(const std::exception& error) {
+  if (lacks_the_op(error)) {
+    return Outcome::skip("the device lacks this op");
+  }
+  auto message = message_of(error);
+  return Outcome::skip(
+      names_a_dtype(lowered(message)) ? kLacksDtype : kLacksForm, message);
 }
 
 Outcome lack_of_dtype(const std::exception& error) {
@@ -69,22 +86,23 @@ Outcome lack_of_dtype(const std::exception& error) {
 }
 
 bool reports_a_lack(const std::exception& error) {
-  if (dynamic_cast<const c10::NotImplementedError*>(&error) != nullptr) {
-    return true;
-  }
   auto message = lowered(message_of(error));
   // A missing kernel on a device type that torch does not list.
   if (has_any_of(message, {"dispatchstub"})) {
     return true;
   }
-  return !is_a_malfunction(error) &&
+  if (is_a_malfunction(error)) {
+    return false;
+  }
+  return dynamic_cast<const c10::NotImplementedError*>(&error) != nullptr ||
       has_any_of(
-          message,
-          {"not implemented", "not currently implemented",
-           "not yet implemented", "not supported", "not currently supported",
-           "not yet supported", "unsupported", "not support", "n't support",
-           "only support", "supports only", "only implemented",
-           "unable to find an engine", "only defined for", "n't allow"});
+             message,
+             {"not implemented", "not currently implemented",
+              "not yet implemented", "not supported", "not currently supported",
+              "not yet supported", "not have support", "not support",
+              "n't support", "only support", "supports only", "supported only",
+              "only implemented", "unable to find an engine",
+              "only defined for", "n't allow"});
 }
 
 bool lacks_the_op(const std::exception& error) {
@@ -102,20 +120,18 @@ Outcome device_raised(const std::exception& error) {
 
 Outcome judge_device_error(const std::exception& error) {
   auto message = message_of(error);
-  if (has_any_of(message, {"the simulator does not model"})) {
-    if (has_any_of(message, {", which does not compile: "})) {
-      return Outcome::skip("the op's file does not compile", message);
-    }
-    return Outcome::skip("the simulator does not model this Metal", message);
+  if (is_not_modelled(error)) {
+    return Outcome::skip(
+        has_any_of(message, {", which does not compile: "})
+            ? "the op's file does not compile"
+            : "the simulator does not model this Metal",
+        message);
   }
-  if (lacks_the_op(error)) {
-    return Outcome::skip("the device lacks this op");
-  }
-  if (!reports_a_lack(error) || names_a_size_limit(lowered(message))) {
-    return device_raised(error);
-  }
-  return Outcome::skip(
-      names_a_dtype(lowered(message)) ? kLacksDtype : kLacksForm, message);
+  return lacks_the_op(error) ||
+          (reports_a_lack(error) && names_a_dtype(lowered(message)) &&
+           !refuses_float64(error))
+      ? stated_lack(error)
+      : device_raised(error);
 }
 
 Outcome judge_missing_error(const std::exception& refusal) {
@@ -123,7 +139,8 @@ Outcome judge_missing_error(const std::exception& refusal) {
   auto plain = lowered(message);
   // A GPU cannot trap an integer division, and torch checks a quantile's range
   // on the CPU alone, to spare a sync.
-  if (reports_a_lack(refusal) || names_a_dtype(plain) ||
+  if (reports_a_lack(refusal) || hints_at_a_lack(refusal) ||
+      names_a_dtype(plain) ||
       has_any_of(
           plain,
           {"zerodivision", "q values must be",

@@ -4,31 +4,44 @@
 
 #include "reports/result.h"
 
+// What an error says. Whether a device really lacks something is settled by
+// trying plainer calls, in harness/check/lacks.h.
 namespace mpsgate {
 
-// The device threw on a call that the CPU computes. That is SKIP where it says
-// that it lacks the op or the dtype, and FAIL otherwise.
+// For a device's error with no call to try again. That is SKIP where it names
+// an op or a dtype that has no kernel, and FAIL otherwise.
 Outcome judge_device_error(const std::exception& error);
 
 // The CPU refused the call with `refusal`, and the device computed it. That is
 // SKIP where the CPU only lacks a kernel, and FAIL where the call is invalid.
 Outcome judge_missing_error(const std::exception& refusal);
 
-// Whether the error says that a kernel or a dtype is missing.
+// Whether the error says outright that something is not offered.
 bool reports_a_lack(const std::exception& error);
 
 // The same, where there is no kernel at all, so no argument was looked at.
 bool lacks_the_op(const std::exception& error);
 
-// The failure, where nothing excuses the error.
-Outcome device_raised(const std::exception& error);
+// It holds "unsupported", as compilers' and Python's own errors do too.
+bool hints_at_a_lack(const std::exception& error);
+
+bool refuses_float64(const std::exception& error);
 
 // An assertion, a fault or a failed build. Whatever else its message says, that
 // is no lack.
 bool is_a_malfunction(const std::exception& error);
 
-// A SKIP for a dtype or a form that rests on the error's words alone.
-bool is_a_stated_lack(const Outcome& outcome);
+// The simulator saw a kernel leave its buffer.
+bool is_a_stray_access(const std::exception& error);
+
+// The simulator says that it cannot run the call.
+bool is_not_modelled(const std::exception& error);
+
+// The failure, where nothing excuses the error.
+Outcome device_raised(const std::exception& error);
+
+// The SKIP for a lack, named as the error names it.
+Outcome stated_lack(const std::exception& error);
 
 Outcome lack_of_dtype(const std::exception& error);
 

@@ -25,6 +25,8 @@ struct Rerun {
   // Applied to each floating-point or complex input, in its own dtype.
   std::function<at::Tensor(const at::Tensor&)> change;
   bool change_scalars = false;
+  // If set, the call's numbers are first rounded to this dtype.
+  std::optional<at::ScalarType> round_scalars;
 };
 
 // One call, as the oracles of its values see it. All tensors are on the CPU.

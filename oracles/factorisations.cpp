@@ -5,6 +5,7 @@
 
 #include "oracles/budget.h"
 #include "oracles/elements.h"
+#include "oracles/intermediates.h"
 #include "oracles/names.h"
 
 namespace mpsgate {
@@ -138,6 +139,7 @@ Objection compare_invariants(const Evidence& evidence, const Family& family) {
            std::sqrt(
                static_cast<double>(
                    std::max(matrix.size(-1), matrix.size(-2)))));
+  share = std::max(share, jacobi_share(evidence.traits, matrix.size(-1)));
   for (std::size_t i = 0; i < wanted.size(); ++i) {
     const auto& [name, value] = wanted[i];
     // The bound is on the matrix's norm, which is at least that of a row.
@@ -196,7 +198,10 @@ bool has_free_factors(const Traits& traits) {
 
 Objection settle_factorisation(Evidence& evidence) {
   const auto& name = evidence.traits.name;
-  if (!evidence.traits.solver || evidence.inputs[0].numel() == 0) {
+  // The square factors of an empty matrix are any orthonormal ones.
+  if (!evidence.traits.solver ||
+      (evidence.inputs[0].numel() == 0 && !name.ends_with("svd") &&
+       !name.ends_with("qr"))) {
     return std::nullopt;
   }
   if (name.ends_with("_ex") && !evidence.traits.returns_workspace) {

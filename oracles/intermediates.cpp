@@ -74,6 +74,14 @@ bool partial_sum_may_overflow(const Evidence& evidence, std::size_t result) {
   });
 }
 
+double jacobi_share(const Traits& traits, std::int64_t side) {
+  constexpr double kMost = 2.5e-4;
+  return traits.solver && has_any_of(traits.name, {"eig", "svd"})
+      ? std::min(
+            static_cast<double>(side) * kUlps * epsilon_of(at::kFloat), kMost)
+      : 0;
+}
+
 at::Tensor error_on_the_way(
     const Evidence& evidence,
     std::size_t result,
@@ -108,11 +116,9 @@ at::Tensor error_on_the_way(
         side * epsilon_of(at::kFloat) * largest(evidence.inputs[0]),
         at::kDouble);
   }
-  // Each sweep of Jacobi's method rotates every row against all the others.
-  if (evidence.traits.solver && has_any_of(name, {"eig", "svd"}) &&
-      size.dim() > 0) {
-    constexpr double kMost = 2.5e-4;
-    double share = std::min(static_cast<double>(size.size(-1)) * step, kMost);
+  if (double share =
+          size.dim() > 0 ? jacobi_share(evidence.traits, size.size(-1)) : 0;
+      share > 0) {
     return at::scalar_tensor(share * largest(size), at::kDouble);
   }
   return at::zeros({}, at::kDouble);

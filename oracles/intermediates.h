@@ -20,4 +20,8 @@ at::Tensor error_on_the_way(
     std::size_t result,
     const at::Tensor& size);
 
+// The relative error of Jacobi's method, each sweep of which rotates every row
+// against all the others. 0 for an op that would not use it.
+double jacobi_share(const Traits& traits, std::int64_t side);
+
 } // namespace mpsgate

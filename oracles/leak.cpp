@@ -7,38 +7,57 @@
 #include <utility>
 
 namespace mpsgate {
+namespace {
+
+constexpr int kWindows = 12;
+// In bytes per call. Blocks come in multiples of 16, so no leak lies on it.
+constexpr std::int64_t kSmallestLeak = 520;
+
+// The median growth per call. The first half of the windows is left to caches
+// that are still filling.
+std::int64_t measure_growth(
+    const std::function<void()>& call,
+    const std::function<std::int64_t()>& bytes_in_use,
+    std::int64_t calls_per_window) {
+  std::int64_t last = bytes_in_use();
+  std::array<std::int64_t, kWindows> per_call{};
+  int flat_windows = 0;
+  for (std::int64_t& growth : per_call) {
+    for (int i = 0; i < calls_per_window; ++i) {
+      call();
+    }
+    const std::int64_t now = bytes_in_use();
+    growth = (now - std::exchange(last, now)) / calls_per_window;
+    flat_windows = growth <= 0 ? flat_windows + 1 : 0;
+    if (flat_windows == 2) {
+      return 0;
+    }
+  }
+  std::sort(per_call.begin() + kWindows / 2, per_call.end());
+  return per_call[kWindows * 3 / 4];
+}
+
+} // namespace
 
 Objection judge_leak(
     const std::function<void()>& call,
     const std::function<std::int64_t()>& bytes_in_use) {
-  constexpr int kWindows = 12;
-  constexpr std::int64_t kCallsPerWindow = 4;
-  constexpr std::int64_t kSmallestLeak = 512; // bytes per call
   call();
-  std::int64_t last = bytes_in_use();
-  std::array<std::int64_t, kWindows> per_call{};
-  for (std::int64_t& growth : per_call) {
-    for (int i = 0; i < kCallsPerWindow; ++i) {
-      call();
-    }
-    const std::int64_t now = bytes_in_use();
-    growth = (now - std::exchange(last, now)) / kCallsPerWindow;
-    if (growth <= 0) {
-      return std::nullopt;
-    }
+  std::int64_t calls_per_window = 4;
+  auto growth = measure_growth(call, bytes_in_use, calls_per_window);
+  // The allocator's own caches move a short window by hundreds of bytes a call.
+  if (growth > kSmallestLeak / 4 && growth < kSmallestLeak * 3) {
+    calls_per_window = 64;
+    growth = measure_growth(call, bytes_in_use, calls_per_window);
   }
-  // The allocator's own caches move any one window by hundreds of bytes a call.
-  // The first half is left to caches that are still filling.
-  std::sort(per_call.begin() + kWindows / 2, per_call.end());
-  const std::int64_t typical = per_call[kWindows * 3 / 4];
-  if (typical < kSmallestLeak) {
+  if (growth < kSmallestLeak) {
     return std::nullopt;
   }
   return Outcome::fail(
       "leak",
       fmt::format(
-          "memory grew by {} bytes per call, over {} calls", typical,
-          kWindows * kCallsPerWindow));
+          "memory grew by {} bytes per call, over {} calls", growth,
+          kWindows * calls_per_window));
 }
 
 } // namespace mpsgate

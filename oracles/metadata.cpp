@@ -29,6 +29,15 @@ bool same_strides(const Result& expected, const Result& actual) {
   return true;
 }
 
+// A Python number, or an op's int or Scalar result, reaches here as a tensor.
+bool may_be_a_number(const at::Tensor& value) {
+  auto dtype = value.scalar_type();
+  return value.numel() == 0 ||
+      (value.dim() == 0 &&
+       (dtype == at::kDouble || dtype == at::kComplexDouble ||
+        dtype == at::kLong || dtype == at::kBool));
+}
+
 Objection judge_result(
     std::size_t index,
     const Result& expected,
@@ -77,11 +86,12 @@ Objection judge_metadata(
     if (!got.value.defined()) {
       return Outcome::fail("metadata", fmt::format("result {} is None", i));
     }
-    if (i == 0 && rules.on_host && got.on_host != *rules.on_host) {
+    if (rules.on_host && got.on_host != *rules.on_host &&
+        ((i == 0 && rules.first_is_a_tensor) || !may_be_a_number(got.value))) {
       return Outcome::fail(
           "metadata",
-          got.on_host ? "result 0 is on the CPU"
-                      : "result 0 is not on the CPU");
+          fmt::format(
+              "result {} is {}on the CPU", i, got.on_host ? "" : "not "));
     }
     bool strides = (rules.strides && i < expected.first_gradient) ||
         (wanted.shares && got.shares && wanted.strides_promised);

@@ -6,7 +6,8 @@ namespace mpsgate {
 
 struct MetadataRules {
   bool strides = false; // the call asks for a memory format
-  std::optional<bool> on_host; // where the first result must lie
+  std::optional<bool> on_host; // where the results must lie
+  bool first_is_a_tensor = true; // and no number
 };
 
 // The results have the CPU's count, dtypes and sizes. Strides are the device's

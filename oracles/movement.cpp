@@ -86,9 +86,11 @@ std::vector<bool> only_moves_data(const Evidence& evidence) {
   // These only look like a copy where a size or an exponent is 1 or a stride
   // is 0, or compute which element to take.
   if (evidence.traits.bitwise || evidence.traits.solver ||
+      evidence.traits.transform ||
+      is_one_of(evidence.traits.name, {"prod", "cumprod"}) ||
       has_any_of(
           evidence.traits.name,
-          {"norm", "pow", "fft", "logsumexp", "logcumsumexp", "grid_sampler",
+          {"norm", "pow", "logsumexp", "logcumsumexp", "grid_sampler",
            "attention", "dist", "loss", "avg", "mean", "linear", "cubic",
            "softplus", "embedding_bag", "histogram"})) {
     return moved;

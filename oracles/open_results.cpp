@@ -4,12 +4,11 @@
 
 #include "oracles/elements.h"
 #include "oracles/names.h"
+#include "oracles/noise.h"
+#include "oracles/overflow.h"
 
 namespace mpsgate {
 namespace {
-
-// The square of a larger float32 overflows.
-constexpr double kLargestSafe = 0x1p60;
 
 // The integer dtype that the call casts floats to, if it does.
 std::optional<at::ScalarType> cast_target(const Evidence& evidence) {
@@ -25,6 +24,20 @@ std::optional<at::ScalarType> cast_target(const Evidence& evidence) {
                                            : std::nullopt;
 }
 
+// Only some norms of a matrix need its singular values.
+bool solves(const Evidence& evidence) {
+  if (!is_one_of(evidence.traits.name, {"linalg_norm", "linalg_matrix_norm"})) {
+    return evidence.traits.solver;
+  }
+  auto order = evidence.argument("ord");
+  auto dims = evidence.argument("dim");
+  bool of_matrix = dims.isList() ? dims.toListRef().size() == 2
+                                 : evidence.inputs[0].dim() == 2;
+  return of_matrix &&
+      (order == c10::IValue("nuc") ||
+       (order.isScalar() && std::abs(order.toScalar().toDouble()) == 2));
+}
+
 // Whether an infinity meets a zero depends on the algorithm: zero padding, a
 // weight of zero, or a transform that mixes all elements.
 bool spreads_nonfinite(const Evidence& evidence) {
@@ -35,14 +48,13 @@ bool spreads_nonfinite(const Evidence& evidence) {
       (!traits.pointwise && alpha.isScalar() && alpha.toScalar().equal(0)) ||
       (traits.name == "embedding_bag" &&
        evidence.argument("padding_idx").isInt());
-  return drops_terms || traits.solver ||
+  return drops_terms || solves(evidence) || traits.transform ||
       is_one_of(traits.name, {"mode", "rms_norm"}) ||
       traits.name.starts_with("conv") ||
       has_any_of(
              traits.name,
-             {"fft", "stft", "grid_sampler", "cdist", "pdist", "cubic",
-              "linear1d", "linear2d", "linear3d", "unique", "hash_tensor",
-              "polynomial"});
+             {"grid_sampler", "cdist", "pdist", "cubic", "linear1d", "linear2d",
+              "linear3d", "unique", "hash_tensor", "polynomial"});
 }
 
 bool overflows_cast(const at::Tensor& input, at::ScalarType target) {
@@ -52,30 +64,40 @@ bool overflows_cast(const at::Tensor& input, at::ScalarType target) {
       (widen(whole.to(at::kLong).to(target)) != whole));
 }
 
-} // namespace
+// These compute their points as floats, and then cast them.
+bool range_overflows_cast(const Evidence& evidence, at::ScalarType target) {
+  const auto& name = evidence.traits.name;
+  return is_one_of(name, {"linspace", "logspace"}) &&
+      std::ranges::any_of(std::array{"start", "end"}, [&](const char* end) {
+           auto given = evidence.argument(end);
+           auto point = given.isTensor()
+               ? widen(given.toTensor())
+               : at::scalar_tensor(given.toScalar(), at::kComplexDouble);
+           point = at::real(point);
+           return overflows_cast(
+               name == "linspace"
+                   ? point
+                   : at::pow(evidence.argument("base").toDouble(), point),
+               target);
+         });
+}
 
-std::optional<std::string> undefined_by_inputs(const Evidence& evidence) {
-  if (evidence.traits.name.starts_with("fractional_max_pool") &&
-      evidence.inputs[0].element_size() == 2) {
-    return "the CPU places these windows in half precision";
+// A variance of 0 shows as a NaN, or as a leap under the slightest noise.
+bool divides_zero_by_zero(const Evidence& evidence) {
+  if (evidence.argument("eps") != c10::IValue(0.0) ||
+      evidence.traits.pointwise) {
+    return false;
   }
-  if (evidence.argument("eps") == c10::IValue(0.0) &&
-      any_set(widen(evidence.actual[0]).isnan())) {
-    return "with no epsilon, a variance of 0 gives 0 over 0";
-  }
-  auto target = cast_target(evidence);
-  for (const auto& input : evidence.inputs) {
-    if (!is_inexact(input)) {
-      continue;
-    }
-    if (target && overflows_cast(input, *target)) {
-      return "a float outside an integer type's range has no defined cast";
-    }
-    if (spreads_nonfinite(evidence) && any_set(~widen(input).isfinite())) {
-      return "the algorithm decides where non-finite input ends up";
-    }
-  }
-  return std::nullopt;
+  Noise noise(1);
+  auto as_given = evidence.rerun({});
+  auto moved = evidence.rerun({.change = [&](const at::Tensor& input) {
+    auto wide = widen(input);
+    return wide + (wide.abs() + 0x1p-60) * noise.like(input) * 0x1p-40;
+  }});
+  return as_given && moved &&
+      any_set(
+             ~(((*moved)[0] - (*as_given)[0]).abs() <=
+               ((*as_given)[0].abs() + 1) * 0x1p-10));
 }
 
 bool has_no_derivative(const Evidence& evidence) {
@@ -87,57 +109,97 @@ bool has_no_derivative(const Evidence& evidence) {
   });
 }
 
-bool may_overflow_inside(const Evidence& evidence) {
-  // A product passes through sizes that neither its terms nor its result have.
-  auto reduce = evidence.argument("reduce");
-  if ((has_any_of(evidence.traits.name, {"prod"}) &&
-       !has_any_of(evidence.traits.name, {"product"})) ||
-      (reduce.isString() &&
-       is_one_of(reduce.toStringRef(), {"prod", "multiply"}))) {
-    return any_set(~widen(evidence.actual[0]).isfinite()) ||
-        any_set(~widen(evidence.expected[0]).isfinite());
-  }
-  // A norm of an order near 0 raises its number of terms to a high power.
-  for (const char* name : {"p", "ord"}) {
-    auto order = evidence.argument(name);
-    if (order.isDouble() && order.toDouble() > 0 && !evidence.inputs.empty() &&
-        !evidence.traits.pointwise && !evidence.traits.random &&
-        std::pow(evidence.inputs[0].numel(), 1 / order.toDouble()) > 0x1p100) {
-      return true;
-    }
-  }
-  // A device may round a product to half before it adds the bias.
-  if (evidence.argument("bias").isTensor() &&
-      evidence.expected[0].scalar_type() == at::kHalf &&
-      largest(evidence.argument("bias").toTensor()) > 0x1p15) {
-    return true;
-  }
-  // The gradient of a reduction squares its terms once more.
-  bool squares = !evidence.traits.pointwise &&
-      evidence.first_gradient < evidence.expected.size();
-  double safe = squares ? std::sqrt(kLargestSafe) : kLargestSafe;
-  // The ops of a backward pass hand each other tensors of the input's dtype.
-  bool overflowed =
-      squares &&
-      std::ranges::any_of(evidence.actual, [](const at::Tensor& result) {
-        return result.defined() && any_set(~widen(result).isfinite());
-      });
-  bool simple = evidence.traits.pointwise && evidence.inputs.size() <= 2 &&
-      evidence.first_gradient == evidence.expected.size() &&
-      std::ranges::none_of(evidence.inputs, &at::Tensor::is_complex);
-  return !simple &&
-      std::ranges::any_of(evidence.inputs, [&](const at::Tensor& input) {
-        bool half = overflowed && input.scalar_type() == at::kHalf;
-        return is_inexact(input) && largest(input) > (half ? 0x1p12 : safe);
-      });
-}
-
 bool is_complex_edge(const Evidence& evidence, std::size_t result) {
   auto is_edge = [](const at::Tensor& tensor) {
     return tensor.is_complex() && any_set(~widen(tensor).isfinite());
   };
   return is_edge(evidence.expected[result]) ||
       std::ranges::any_of(evidence.inputs, is_edge);
+}
+
+// A position is worked out in the grid's dtype. Where that can round it onto
+// another pixel, a few gradients or nearest samples change wholly.
+bool samples_on_a_jump(
+    const Evidence& evidence,
+    bool gradient,
+    const at::Tensor& wrong) {
+  if (!evidence.traits.name.starts_with("grid_sampler") ||
+      (!gradient &&
+       evidence.argument("interpolation_mode") != c10::IValue(1)) ||
+      wrong.sum().item<std::int64_t>() > wrong.numel() / 10 + 2) {
+    return false;
+  }
+  auto grid = evidence.argument("grid").toTensor();
+  auto image = evidence.argument("input").toTensor();
+  auto sides = at::tensor(image.sizes().slice(2), at::kDouble).flip(0);
+  // In halves of a pixel, since some modes jump on a pixel and some between.
+  auto position =
+      (widen(grid) + 1) * (evidence.flag("align_corners") ? sides - 1 : sides);
+  return any_set(
+      (position - position.round()).abs() <=
+      (position.abs() + sides) * epsilon_of(grid.scalar_type()));
+}
+
+} // namespace
+
+std::optional<std::string> undefined_by_inputs(const Evidence& evidence) {
+  if (evidence.traits.name.starts_with("fractional_max_pool") &&
+      evidence.inputs[0].element_size() == 2) {
+    return "the CPU places these windows in half precision";
+  }
+  if (divides_zero_by_zero(evidence)) {
+    return "with no epsilon, a variance of 0 gives 0 over 0";
+  }
+  auto target = cast_target(evidence);
+  if (target &&
+      (range_overflows_cast(evidence, *target) ||
+       std::ranges::any_of(evidence.inputs, [&](const at::Tensor& input) {
+         return is_inexact(input) && overflows_cast(input, *target);
+       }))) {
+    return "a float outside an integer type's range has no defined cast";
+  }
+  if (spreads_nonfinite(evidence) &&
+      std::ranges::any_of(evidence.inputs, [](const at::Tensor& input) {
+        return is_inexact(input) && any_set(~widen(input).isfinite());
+      })) {
+    return "the algorithm decides where non-finite input ends up";
+  }
+  return std::nullopt;
+}
+
+std::optional<std::string> left_open(
+    const Evidence& evidence,
+    std::size_t result,
+    const at::Tensor& wrong,
+    const at::Tensor& reference) {
+  bool gradient = result >= evidence.first_gradient;
+  if (gradient && has_no_derivative(evidence)) {
+    return "a NaN input has no defined gradient";
+  }
+  if (may_overflow_inside(evidence, result, wrong)) {
+    return "inputs this large may overflow on the way to the result";
+  }
+  if (is_complex_edge(evidence, result)) {
+    return "complex arithmetic on infinities is left open";
+  }
+  if (!any_set(
+          wrong &
+          (widen(evidence.expected[result]).isnan() == reference.isnan()))) {
+    return "the CPU gives NaN in one precision and not in another";
+  }
+  if (samples_on_a_jump(evidence, gradient, wrong)) {
+    return "rounding decides which pixel a sample falls on";
+  }
+  // With one element to a group, terms of size 1 / eps must cancel exactly.
+  if (gradient && evidence.traits.name.ends_with("_norm") &&
+      evidence.argument("eps").isDouble() &&
+      evidence.argument("num_groups").isInt() &&
+      evidence.inputs[0].numel() ==
+          evidence.inputs[0].size(0) *
+              evidence.argument("num_groups").toInt()) {
+    return "a group of one element has no variance to divide by";
+  }
+  return std::nullopt;
 }
 
 } // namespace mpsgate

@@ -1,24 +1,20 @@
 #pragma once
 
-#include <optional>
-#include <string>
-
 #include "oracles/evidence.h"
 
-// Where a result that differs from the CPU's is neither right nor wrong.
+// Calls that have no one right answer. Only the inputs and the reference can
+// make a call one of them. What the device gave can only narrow a rule.
 namespace mpsgate {
 
-// Why this call's inputs leave its result open, if they do.
+// Why no result of this call is defined, if that is so.
 std::optional<std::string> undefined_by_inputs(const Evidence& evidence);
 
-// Whether an input lies where the op has no derivative to agree on.
-bool has_no_derivative(const Evidence& evidence);
-
-// Whether the inputs are so large that one order of operations overflows and
-// another does not.
-bool may_overflow_inside(const Evidence& evidence);
-
-// Whether complex arithmetic met an infinity or a NaN, where libraries differ.
-bool is_complex_edge(const Evidence& evidence, std::size_t result);
+// Why the `wrong` elements of one floating-point result are left open, if they
+// are. `reference` is that result in float64.
+std::optional<std::string> left_open(
+    const Evidence& evidence,
+    std::size_t result,
+    const at::Tensor& wrong,
+    const at::Tensor& reference);
 
 } // namespace mpsgate

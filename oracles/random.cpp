@@ -5,6 +5,7 @@
 
 #include "oracles/elements.h"
 #include "oracles/support.h"
+#include "oracles/values.h"
 
 namespace mpsgate {
 namespace {
@@ -15,10 +16,10 @@ constexpr double kMostDeviation = 10;
 constexpr std::int64_t kCertainlyFresh = 32;
 
 // One row per draw.
-at::Tensor table_of(const std::vector<Tensors>& draws) {
+at::Tensor table_of(const std::vector<Tensors>& draws, std::size_t result) {
   Tensors rows;
   for (const auto& results : draws) {
-    auto wide = widen(results[0]).flatten();
+    auto wide = widen(results[result]).flatten();
     rows.push_back(wide.is_complex() ? at::view_as_real(wide).flatten() : wide);
   }
   return at::stack(rows);
@@ -40,7 +41,7 @@ Objection compare_shares(
       wanted.var().item<double>() + got.var().item<double>(),
       2 * (pooled * (1 - pooled) + 1 / count) / count);
   if (std::abs(actual - mean) <=
-      kMostDeviation * std::sqrt(variance / kManyDraws)) {
+      kMostDeviation * std::sqrt(variance / static_cast<double>(cpu.size(0)))) {
     return std::nullopt;
   }
   return Outcome::fail(
@@ -53,12 +54,13 @@ Objection judge_distribution(
     const at::Tensor& cpu,
     const at::Tensor& device,
     at::ScalarType dtype) {
-  auto sorted = std::get<0>(cpu[0].nan_to_num().sort());
+  auto sorted =
+      std::get<0>(cpu.slice(0, 0, kManyDraws).flatten().nan_to_num().sort());
   auto count = cpu.size(1);
   for (double quantile : {0.02, 0.16, 0.5, 0.84, 0.98}) {
-    auto edge =
-        sorted[static_cast<std::int64_t>(quantile * static_cast<double>(count))]
-            .item<double>();
+    auto edge = sorted[static_cast<std::int64_t>(
+                           quantile * static_cast<double>(sorted.numel()))]
+                    .item<double>();
     // Many draws can sit on one value, and rounding may move that value, so the
     // device fails only if it fails on both sides of the edge and at it.
     double step = at::isIntegralType(dtype, true)
@@ -88,36 +90,82 @@ Objection judge_distribution(
   return std::nullopt;
 }
 
+// Per draw after the first, how many elements differ from the draw before.
+at::Tensor changes(const at::Tensor& table) {
+  return differs(table.slice(0, 1), table.slice(0, 0, -1)).sum(1);
+}
+
+Objection
+judge_draws(const Evidence& evidence, const Draws& draws, std::size_t result) {
+  auto cpu = table_of(draws.cpu, result);
+  auto device = table_of(draws.device, result);
+  // A result that chance does not touch is judged as any other.
+  if (!any_set(changes(cpu)) && !any_set(changes(device))) {
+    Evidence steady = evidence;
+    steady.expected[result] = draws.cpu[0][result];
+    steady.actual = steady.expected;
+    steady.actual[result] = draws.device[0][result];
+    return judge_values(std::move(steady));
+  }
+  // Whole rows can be dropped together, so every pair must be fresh on the CPU
+  // and stale on the device.
+  if (changes(cpu).min().item<std::int64_t>() >= kCertainlyFresh &&
+      !any_set(changes(device).slice(0, 1))) {
+    return Outcome::fail("seeding", "each call gave the same numbers");
+  }
+  auto objection =
+      judge_distribution(cpu, device, draws.cpu[0][result].scalar_type());
+  if (objection && result > 0) {
+    objection->detail = fmt::format(
+        "{}: {}", name_of_result(evidence, result), objection->detail);
+  }
+  return objection;
+}
+
 } // namespace
+
+std::size_t draws_for(std::int64_t elements) {
+  constexpr std::int64_t kSamples = 2400;
+  return std::clamp<std::size_t>(
+      kSamples / std::max<std::int64_t>(elements, 1), kManyDraws,
+      10 * kManyDraws);
+}
 
 Objection judge_random(const Evidence& evidence, const Draws& draws) {
   const auto& first = draws.device[0][0];
   if (first.numel() == 0) {
     return std::nullopt;
   }
+  bool has_support = has_known_support(evidence);
   for (const auto& results : draws.device) {
-    if (auto objection = judge_support(evidence, results)) {
+    if (auto objection =
+            has_support ? judge_support(evidence, results) : std::nullopt) {
       return objection;
     }
   }
   if (!draws.replayed.empty() && any_set(differs(first, draws.replayed[0]))) {
     return Outcome::fail("seeding", "the same seed gave other numbers");
   }
-  if (draws.cpu.size() < kManyDraws) {
-    return std::nullopt;
+  if (draws.cpu.empty()) {
+    return has_support
+        ? std::nullopt
+        : Objection(Outcome::skip("one draw from such inputs shows nothing"));
   }
-  auto cpu = table_of(draws.cpu);
-  auto device = table_of(draws.device);
-  // Whole rows can be dropped together, so every pair must be fresh on the CPU
-  // and stale on the device.
-  auto changes = [](const at::Tensor& table) {
-    return differs(table.slice(0, 1), table.slice(0, 0, -1)).sum(1);
-  };
-  if (changes(cpu).min().item<std::int64_t>() >= kCertainlyFresh &&
-      changes(device).slice(0, 1).max().item<std::int64_t>() == 0) {
-    return Outcome::fail("seeding", "each call gave the same numbers");
+  for (std::size_t result = 0; result < evidence.expected.size(); ++result) {
+    auto comparable = [&](const Tensors& draw) {
+      return result < draw.size() && draw[result].defined() &&
+          draw[result].numel() > 0 &&
+          draw[result].sizes() == evidence.expected[result].sizes();
+    };
+    if (auto objection = evidence.expected[result].defined() &&
+                std::ranges::all_of(draws.cpu, comparable) &&
+                std::ranges::all_of(draws.device, comparable)
+            ? judge_draws(evidence, draws, result)
+            : std::nullopt) {
+      return objection;
+    }
   }
-  return judge_distribution(cpu, device, first.scalar_type());
+  return std::nullopt;
 }
 
 } // namespace mpsgate

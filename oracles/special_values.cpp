@@ -28,6 +28,12 @@ at::Tensor nonfinite_agrees(
     auto input = widen(evidence.inputs[0]);
     agrees |= (input <= 0) & (input == input.round()) & actual.isinf();
   }
+  // Which side of a pole at 0 a gradient takes goes with the sign of a zero.
+  if (result >= evidence.first_gradient && evidence.traits.pointwise &&
+      evidence.inputs[0].sizes() == cpu.sizes()) {
+    agrees |= (widen(evidence.inputs[0]) == 0) & widen(cpu).isinf() &
+        widen(actual).isinf();
+  }
   auto wide = widen(cpu);
   // Which non-finite value comes out depends on the formula, as inf - inf does,
   // for complex numbers and for any op that can make a NaN of infinities.
@@ -47,7 +53,10 @@ at::Tensor wrong_zero_sign(const Evidence& evidence, std::size_t result) {
   auto none = at::zeros(cpu.sizes(), at::kBool);
   bool unary = evidence.inputs.size() == 1 &&
       evidence.arguments.size() - evidence.arguments.count("out") == 1;
-  if (!evidence.traits.pointwise || !unary || !cpu.is_floating_point() ||
+  // Of a user's function, only the experiment below can tell.
+  bool may_be_pointwise =
+      evidence.traits.pointwise || evidence.traits.name.empty();
+  if (!may_be_pointwise || !unary || !cpu.is_floating_point() ||
       !evidence.inputs[0].is_floating_point() ||
       result >= evidence.first_gradient ||
       evidence.inputs[0].sizes() != cpu.sizes()) {

@@ -121,17 +121,16 @@ at::Tensor outside(
 
 } // namespace
 
+bool has_known_support(const Evidence& evidence) {
+  return std::ranges::all_of(evidence.inputs, [](const at::Tensor& input) {
+    return !is_inexact(input) ||
+        (largest(input) < 0x1p12 && !any_set(~widen(input).isfinite()));
+  });
+}
+
 Objection judge_support(const Evidence& evidence, const Tensors& draw) {
   auto dtype = draw[0].scalar_type();
   auto wide = widen(draw[0]);
-  bool finite_inputs =
-      std::ranges::all_of(evidence.inputs, [](const at::Tensor& input) {
-        return !is_inexact(input) ||
-            (largest(input) < 0x1p12 && !any_set(~widen(input).isfinite()));
-      });
-  if (!finite_inputs) {
-    return std::nullopt;
-  }
   auto wrong = wide.isnan() & ~widen(evidence.expected[0]).isnan().any();
   if (auto more =
           wide.is_complex() ? at::Tensor() : outside(evidence, wide, dtype);

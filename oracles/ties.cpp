@@ -130,4 +130,28 @@ Objection settle_ties(Evidence& evidence) {
   return std::nullopt;
 }
 
+Objection settle_tied_gradients(Evidence& evidence) {
+  const std::size_t slot = evidence.first_gradient;
+  auto self = evidence.argument("self");
+  if (!is_one_of(evidence.traits.name, {"msort", "quantile", "nanquantile"}) ||
+      slot == evidence.expected.size() || !evidence.expected[slot].defined() ||
+      evidence.expected[slot].sizes() != self.toTensor().sizes()) {
+    return std::nullopt;
+  }
+  auto [values, groups, counts] = at::_unique2(
+      widen(self.toTensor()).nan_to_num().flatten(), true, true, true);
+  auto by_value = [&, &groups = groups,
+                   &values = values](const at::Tensor& terms) {
+    return at::zeros_like(values).index_add(0, groups, terms.flatten());
+  };
+  auto& actual = evidence.actual[slot];
+  auto wanted = widen(evidence.expected[slot]);
+  auto same_sum = by_value(widen(actual) - wanted).abs() <=
+      by_value(wanted.abs()) * epsilon_of(actual.scalar_type()) * 2;
+  actual = at::where(
+      (same_sum & (counts > 1)).take(groups).view(actual.sizes()),
+      evidence.expected[slot], actual);
+  return std::nullopt;
+}
+
 } // namespace mpsgate

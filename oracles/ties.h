@@ -9,4 +9,8 @@ namespace mpsgate {
 // argmax and a stable sort, the index stays exact.
 Objection settle_ties(Evidence& evidence);
 
+// An op that selects by rank and returns no index may send an element's
+// gradient to any that equals it.
+Objection settle_tied_gradients(Evidence& evidence);
+
 } // namespace mpsgate

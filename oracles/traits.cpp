@@ -57,6 +57,8 @@ Traits traits_of(const std::string& name, bool pointwise, bool random) {
   traits.reads_layout = has_any_of(name, {"as_strided", "_reshape_alias"}) ||
       is_one_of(name, {"set", "is_set_to"});
   traits.solver = is_solver(name);
+  traits.transform = has_any_of(name, {"fft_", "stft"}) &&
+      !name.ends_with("shift") && !name.ends_with("freq");
   traits.bitwise = is_one_of(
       name, {"nextafter", "frexp", "view", "view_copy", "hash_tensor"});
   traits.kernel_depends_on_layout = name.ends_with("attention");

@@ -6,7 +6,7 @@ namespace mpsgate {
 
 // What kind of function is being judged. The defaults suit an unknown one.
 struct Traits {
-  std::string name; // the aten base name
+  std::string name; // the aten base name; empty for a user's function
   bool pointwise = false;
   bool random = false; // may draw random numbers
   // Not meant for users: it may trust its arguments to fit each other.
@@ -20,6 +20,8 @@ struct Traits {
   // Solves or factorises: its error is relative to the whole matrix, and
   // non-finite input has no defined result.
   bool solver = false;
+  // A Fourier transform, in which each result takes a part of every input.
+  bool transform = false;
   // Works on a float's bits, so float64 is no reference for it.
   bool bitwise = false;
   // The CPU has several kernels for it, and the operands' layout chooses one.

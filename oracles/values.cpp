@@ -4,10 +4,10 @@
 #include <fmt/format.h>
 
 #include "oracles/budget.h"
+#include "oracles/ceiling.h"
 #include "oracles/collisions.h"
 #include "oracles/elements.h"
 #include "oracles/factorisations.h"
-#include "oracles/intermediates.h"
 #include "oracles/memory.h"
 #include "oracles/movement.h"
 #include "oracles/names.h"
@@ -21,6 +21,25 @@ namespace {
 // A few trials clear almost every legal difference. Only a result that is about
 // to fail pays for the rest.
 constexpr std::array kTrialRounds{1, 3, 12};
+// Past this many elements the last round would outlast a case's time limit.
+constexpr std::int64_t kMostForAllRounds = 1 << 21;
+
+constexpr const char* kTooWide =
+    "the call is too ill conditioned to verify this result";
+
+// For the bound that a known failure may set.
+double size_of_error(
+    const at::Tensor& expected,
+    const at::Tensor& actual,
+    const at::Tensor& wrong) {
+  auto size = widen(expected).abs();
+  auto error = (widen(actual) - widen(expected)).abs() /
+      size.clamp_min(std::max(typical_size(size), 1.0));
+  return error.masked_fill(~wrong, 0)
+      .nan_to_num(INFINITY, INFINITY)
+      .max()
+      .item<double>();
+}
 
 Outcome failure(
     const Evidence& evidence,
@@ -35,10 +54,10 @@ Outcome failure(
           ? "unwritten"
           : kind,
       fmt::format(
-          "{} {}: {}", gradient ? "gradient" : "result",
-          gradient ? result - evidence.first_gradient : result,
+          "{}: {}", name_of_result(evidence, result),
           describe_worst(excess, evidence.expected[result], actual)));
   outcome.wrong_map = map_of(wrong);
+  outcome.error = size_of_error(evidence.expected[result], actual, wrong);
   return outcome;
 }
 
@@ -74,38 +93,47 @@ class Judge {
       wrong &=
           (widen(actual) - widen(cpu)).abs() > 1 + widen(cpu).abs() * 0x1p-19;
     }
-    bool exact = !is_inexact(cpu) || is_moved(result);
-    auto excess = exact ? wrong : over_budget(result, wrong);
-    if (!any_set(excess > 0)) {
-      return std::nullopt;
-    }
-    if (!exact) {
-      budget_->allow_stalled_sums();
-      excess = over_budget(result, excess > 0);
-      if (!any_set(excess > 0)) {
-        return Outcome::skip("a half-precision sum this long may stall");
-      }
-    }
-    if (result >= evidence_.first_gradient && has_no_derivative(evidence_)) {
-      return Outcome::skip("a NaN input has no defined gradient");
-    }
-    if (auto reason = undefined_by_inputs(evidence_)) {
-      return Outcome::skip(*reason);
-    }
-    bool only_overflowed = !any_set((excess > 0) & widen(actual).isfinite());
-    if (!exact &&
-        (may_overflow_inside(evidence_) ||
-         (only_overflowed && partial_sum_may_overflow(evidence_, result)))) {
-      return Outcome::skip(
-          "inputs this large may overflow on the way to the result");
-    }
-    if (!exact && is_complex_edge(evidence_, result)) {
-      return Outcome::skip("complex arithmetic on infinities is left open");
-    }
-    return failure(evidence_, result, excess);
+    return !is_inexact(cpu) || is_moved(result)
+        ? judge_exactly(result, wrong)
+        : judge_by_budget(result, wrong);
   }
 
  private:
+  Objection judge_exactly(std::size_t result, at::Tensor wrong) {
+    const auto& actual = evidence_.actual[result];
+    // A bound that selects an element may be rounded to its dtype first.
+    if (auto rounded = actual.is_floating_point() && any_set(wrong)
+            ? evidence_.rerun(
+                  {.in_float64 = false, .round_scalars = actual.scalar_type()})
+            : std::nullopt) {
+      wrong &= differs((*rounded)[result], actual);
+    }
+    if (!any_set(wrong)) {
+      return std::nullopt;
+    }
+    auto reason = undefined_by_inputs(evidence_);
+    return reason ? Outcome::skip(*reason) : failure(evidence_, result, wrong);
+  }
+
+  Objection judge_by_budget(std::size_t result, const at::Tensor& suspect) {
+    auto [excess, unverified] = errors_of(result, suspect);
+    if (!any_set(excess > 0)) {
+      return any_set(unverified) ? Objection(Outcome::skip(kTooWide))
+                                 : std::nullopt;
+    }
+    budget_->allow_stalled_sums();
+    excess = errors_of(result, excess > 0).excess;
+    if (!any_set(excess > 0)) {
+      return Outcome::skip("a half-precision sum this long may stall");
+    }
+    auto reason = undefined_by_inputs(evidence_);
+    if (!reason) {
+      reason =
+          left_open(evidence_, result, excess > 0, budget_->reference(result));
+    }
+    return reason ? Outcome::skip(*reason) : failure(evidence_, result, excess);
+  }
+
   bool is_moved(std::size_t result) {
     if (moved_.empty()) {
       moved_ = only_moves_data(evidence_);
@@ -113,25 +141,31 @@ class Judge {
     return moved_[result];
   }
 
-  at::Tensor over_budget(std::size_t result, at::Tensor suspect) {
+  Budget::Errors errors_of(std::size_t result, at::Tensor suspect) {
     const auto& actual = evidence_.actual[result];
     auto cpu = widen(evidence_.expected[result]);
     auto dtype = actual.scalar_type();
     // Within the budget's first term of the CPU, no float64 run is needed.
-    suspect &=
+    suspect = suspect &
         ~((widen(actual) - cpu).abs() <
           cpu.abs() * (ulps_allowed(dtype) * epsilon_of(dtype) * 0.75));
     if (!any_set(suspect)) {
-      return suspect;
+      return {suspect, suspect};
     }
     if (!budget_) {
       budget_.emplace(evidence_);
     }
     suspect &= ~nonfinite_agrees(evidence_, result, budget_->reference(result));
+    bool huge = std::ranges::any_of(evidence_.inputs, [](const auto& input) {
+      return input.numel() > kMostForAllRounds;
+    });
     while (true) {
-      auto excess = budget_->excess(result, actual).masked_fill_(~suspect, 0);
-      if (!any_set(excess > 0) || round_ == kTrialRounds.size()) {
-        return excess;
+      auto errors = budget_->errors(result, actual);
+      errors.excess.masked_fill_(~suspect, 0);
+      errors.unverified &= suspect;
+      if (!any_set((errors.excess > 0) | errors.unverified) ||
+          round_ == kTrialRounds.size() - (huge ? 1 : 0)) {
+        return errors;
       }
       budget_->add_trials(kTrialRounds.at(round_++));
     }
@@ -145,21 +179,34 @@ class Judge {
 
 } // namespace
 
+std::string name_of_result(const Evidence& evidence, std::size_t result) {
+  return result < evidence.first_gradient
+      ? fmt::format("result {}", result)
+      : fmt::format("gradient {}", result - evidence.first_gradient);
+}
+
 Objection judge_values(Evidence evidence) {
   // Each of these replaces an answer that it has found legal with the CPU's.
-  for (auto settle : {settle_ties, settle_collisions, settle_factorisation}) {
+  for (auto settle :
+       {settle_ties, settle_tied_gradients, settle_collisions,
+        settle_factorisation}) {
     if (auto objection = settle(evidence)) {
       auto reason = undefined_by_inputs(evidence);
       return reason ? Outcome::skip(*reason) : objection;
     }
   }
   Judge judge(evidence);
+  Objection too_wide;
   for (std::size_t result = 0; result < evidence.expected.size(); ++result) {
-    if (auto objection = judge.judge(result)) {
+    auto objection = judge.judge(result);
+    // One result that cannot be verified excuses no other.
+    if (objection && objection->cause == kTooWide) {
+      too_wide = objection;
+    } else if (objection) {
       return objection;
     }
   }
-  return std::nullopt;
+  return too_wide;
 }
 
 } // namespace mpsgate

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <tuple>
 
+#include "reports/requirements.h"
 #include "reports/shard.h"
 
 namespace mpsgate {
@@ -52,6 +53,18 @@ std::optional<Verdict> verdict_on(
     const std::string& id) {
   return runner != nullptr ? runner->verdicts.find(stable_hash(id))
                            : std::nullopt;
+}
+
+// Ids change with the seed, the level and the torch, but an op of a suite that
+// ran whole must still be there.
+bool has_dropped(const RunnerTally& runner, const CaseResult& earlier) {
+  return !earlier.op.empty() && runner.suites.contains(earlier.suite) &&
+      !runner.by_op_and_dtype.contains(earlier.op) &&
+      std::ranges::all_of(runner.runs, [&](const Run& run) {
+        return !selects_cases(run.manifest.filters) &&
+            run.manifest.level != kLevels.front() &&
+            std::cmp_less_equal(run.manifest.shard.count, runner.runs.size());
+      });
 }
 
 } // namespace
@@ -129,8 +142,12 @@ std::vector<Change> find_changes(const Tally& now, const Tally& earlier) {
       } else if (verdict == Verdict::kSkip && was && was != Verdict::kSkip) {
         const auto* how = passed(was) ? "lost coverage, now skipped: "
                                       : "failed before, now skipped: ";
-        add({Kind::kNewlyUnverified, name, result.suite, result.op,
-             how + cause},
+        add({.kind = Kind::kNewlyUnverified,
+             .runner = name,
+             .suite = result.suite,
+             .op = result.op,
+             .cause = how + cause,
+             .fails_gate = passed(was)},
             result.id);
       }
     });
@@ -140,8 +157,13 @@ std::vector<Change> find_changes(const Tally& now, const Tally& earlier) {
     const auto& name = (after != nullptr ? *after : runner).runner.name;
     for_each_case(runner, [&](const CaseResult& result) {
       if (is_pass(result.outcome.verdict) && !verdict_on(after, result.id)) {
-        add({Kind::kNewlyUnverified, name, result.suite, "",
-             "lost coverage, no longer run"},
+        bool dropped = after != nullptr && has_dropped(*after, result);
+        add({.kind = Kind::kNewlyUnverified,
+             .runner = name,
+             .suite = result.suite,
+             .op = dropped ? result.op : "",
+             .cause = "lost coverage, no longer run",
+             .fails_gate = dropped},
             result.id);
       }
     });

@@ -38,6 +38,7 @@ struct Change {
   std::string cause;
   std::uint64_t cases = 0;
   std::string example;
+  bool fails_gate = false; // they passed, and this run had to verify them too
 };
 
 std::string_view label_of(Change::Kind kind);

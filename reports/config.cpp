@@ -5,6 +5,7 @@
 
 #include <algorithm>
 
+#include "reports/manifest.h"
 #include "reports/settings.h"
 
 namespace mpsgate {
@@ -34,7 +35,8 @@ fs::path find_root() {
 
 DeclaredRunner runner_from(const Setting& table) {
   table.allow_only(
-      {"device", "chip", "virtual", "verifies", "except", "optional"});
+      {"device", "chip", "virtual", "verifies", "except", "level", "may_skip",
+       "optional"});
   DeclaredRunner runner{.name = table.key(), .place = table.place()};
   if (const auto device = table.find("device")) {
     runner.device = device->text();
@@ -42,8 +44,20 @@ DeclaredRunner runner_from(const Setting& table) {
   runner.chip = table.patterns("chip");
   runner.is_virtual = table.flag("virtual");
   runner.verifies = table.find("verifies") ? table.patterns("verifies")
-                                           : Patterns{Pattern("*")};
+                                           : Wildcards{Wildcard("*")};
   runner.except = table.patterns("except");
+  if (const auto level = table.find("level")) {
+    runner.level = level->text();
+    if (rank_of_level(runner.level) < 0) {
+      level->refuse(R"('level' must be "smoke", "quick" or "full")");
+    }
+  }
+  if (const auto share = table.find("may_skip")) {
+    runner.may_skip = share->positive_number();
+    if (runner.may_skip > 1) {
+      share->refuse("'may_skip' is a share of the cases, from 0 to 1");
+    }
+  }
   runner.optional = table.flag("optional").value_or(false);
   return runner;
 }
@@ -144,7 +158,7 @@ bool Config::must_verify(const DeclaredRunner& runner, std::string_view suite)
     const {
   const bool is_local = find_local_only(suite) != nullptr;
   return !any_matches(runner.except, suite) &&
-      std::ranges::any_of(runner.verifies, [&](const Pattern& pattern) {
+      std::ranges::any_of(runner.verifies, [&](const Wildcard& pattern) {
         return pattern.matches(suite) && (!is_local || pattern.literal());
       });
 }
@@ -169,7 +183,7 @@ Config load_config(const fs::path& file) {
       entry.refuse(R"(write a local-only suite as "NAME" = "the reason")");
     }
     config.local_only.push_back(
-        {Pattern(entry.key()), entry.text(), entry.place()});
+        {Wildcard(entry.key()), entry.text(), entry.place()});
   }
   for (const auto& table : members_of(settings, "suites")) {
     config.suites.push_back(suite_from(table));

@@ -8,7 +8,7 @@
 #include <string_view>
 #include <vector>
 
-#include "reports/pattern.h"
+#include "reports/wildcard.h"
 
 namespace mpsgate {
 
@@ -17,15 +17,17 @@ struct DeclaredRunner {
   std::string name;
   std::string place; // "mpsgate.toml:12"
   std::string device = "mps"; // "sim" also covers "sim:m1"
-  Patterns chip;
+  Wildcards chip;
   std::optional<bool> is_virtual;
-  Patterns verifies;
-  Patterns except;
+  Wildcards verifies;
+  Wildcards except;
+  std::string level = "quick"; // the lowest that will do
+  double may_skip = 0.5; // of each required suite's cases
   bool optional = false; // may deliver nothing
 };
 
 struct LocalOnly {
-  Pattern suites;
+  Wildcard suites;
   std::string reason;
   std::string place;
 };

@@ -5,9 +5,9 @@
 #include <unistd.h>
 
 #include <fmt/format.h>
-#include <simdjson.h>
 #include <nlohmann/json.hpp>
 
+#include <algorithm>
 #include <array>
 #include <cerrno>
 #include <cstring>
@@ -138,16 +138,19 @@ void replace_file(const fs::path& path, std::string_view content) {
   }
 }
 
-nlohmann::json read_json(const fs::path& path) {
-  const auto text = read_file(path, 64 * kMiB);
-  // nlohmann has the better messages, but no limit on nesting.
-  simdjson::dom::parser parser;
-  if (parser.allocate(text.size(), kMaxNesting) == simdjson::SUCCESS &&
-      parser.parse(text).error() == simdjson::DEPTH_ERROR) {
-    throw damaged(path, fmt::format("nested over {} deep", kMaxNesting));
-  }
+nlohmann::json read_json(
+    const fs::path& path,
+    const std::vector<std::string>& only_keys) {
+  using Event = nlohmann::json::parse_event_t;
+  const auto keep = [&](int depth, Event event, const nlohmann::json& parsed) {
+    if (depth >= kMaxNesting) {
+      throw damaged(path, fmt::format("nested over {} deep", kMaxNesting));
+    }
+    return depth != 1 || event != Event::key || only_keys.empty() ||
+        std::ranges::count(only_keys, parsed.get<std::string>()) > 0;
+  };
   try {
-    return nlohmann::json::parse(text);
+    return nlohmann::json::parse(read_file(path, 64 * kMiB), keep);
   } catch (const nlohmann::json::exception& error) {
     throw damaged(path, error.what());
   }

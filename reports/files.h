@@ -5,6 +5,7 @@
 #include <stdexcept>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include <nlohmann/json_fwd.hpp>
 
@@ -46,7 +47,10 @@ std::string read_file(const std::filesystem::path& path, std::size_t limit);
 // A reader, or a kill at any moment, sees the old content or the new, whole.
 void replace_file(const std::filesystem::path& path, std::string_view content);
 
-nlohmann::json read_json(const std::filesystem::path& path);
+// With `only_keys`, the top object's other members take no memory.
+nlohmann::json read_json(
+    const std::filesystem::path& path,
+    const std::vector<std::string>& only_keys = {});
 
 // Bytes that are not UTF-8 become U+FFFD.
 std::string dump_json(const nlohmann::ordered_json& json, int indent = -1);

@@ -2,18 +2,16 @@
 #include <nlohmann/json.hpp>
 
 #include <algorithm>
+#include <set>
 #include <tuple>
 
 #include "reports/merge.h"
 #include "reports/run_folder.h"
-#include "reports/text.h"
 
 namespace mpsgate {
 namespace {
 
 namespace fs = std::filesystem;
-
-constexpr int kMaxFolderDepth = 8;
 
 // results.json is written anew from the cases, but damage to it says that the
 // folder did not arrive whole.
@@ -23,7 +21,7 @@ void check_results_file(const fs::path& folder) {
     return;
   }
   try {
-    const auto json = read_json(path);
+    const auto json = read_json(path, {"format", "totals"});
     if (!json.is_object() || !json.contains("format") || json["format"] != 1 ||
         !json.contains("totals") || !json["totals"].is_object()) {
       throw damaged(path, "it does not hold results of format 1");
@@ -34,18 +32,30 @@ void check_results_file(const fs::path& folder) {
   }
 }
 
-void collect_runs(const fs::path& folder, int depth, std::vector<Run>& runs) {
+// Follows links, and looks inside runs too, so that no failure is passed over.
+void collect_runs(
+    const fs::path& folder,
+    std::set<fs::path>& seen,
+    std::vector<Run>& runs) {
+  if (!seen.insert(fs::canonical(folder)).second) {
+    return;
+  }
   if (fs::exists(folder / kManifestFile) || fs::exists(folder / kCasesFile)) {
     runs.push_back({folder, read_manifest(folder)});
     check_results_file(folder);
-    return;
   }
   for (const auto& entry : fs::directory_iterator(folder)) {
-    if (depth < kMaxFolderDepth && entry.is_directory() &&
-        !entry.is_symlink()) {
-      collect_runs(entry.path(), depth + 1, runs);
+    if (entry.is_directory()) {
+      collect_runs(entry.path(), seen, runs);
     }
   }
+}
+
+std::runtime_error no_run_in(const fs::path& folder) {
+  return std::runtime_error(
+      fmt::format(
+          "no run in {}: a run's folder holds {} and {}", folder.string(),
+          kManifestFile, kCasesFile));
 }
 
 } // namespace
@@ -60,7 +70,12 @@ std::vector<Run> find_runs(const std::vector<fs::path>& folders) {
               fs::exists(folder) ? "is a file; give the run's folder"
                                  : "does not exist"));
     }
-    collect_runs(folder, 0, runs);
+    const auto before = runs.size();
+    std::set<fs::path> seen;
+    collect_runs(folder, seen, runs);
+    if (runs.size() == before && folders.size() > 1) {
+      throw no_run_in(folder);
+    }
   }
   std::ranges::sort(runs, {}, [](const Run& run) {
     const auto& manifest = run.manifest;
@@ -75,11 +90,7 @@ std::vector<Run> find_runs(const std::vector<fs::path>& folders) {
 std::vector<Run> require_runs(const std::vector<fs::path>& folders) {
   auto runs = find_runs(folders);
   if (runs.empty()) {
-    const std::vector<std::string> names(folders.begin(), folders.end());
-    throw std::runtime_error(
-        fmt::format(
-            "no run in {}: a run's folder holds {} and {}", some_of(names),
-            kManifestFile, kCasesFile));
+    throw no_run_in(folders.at(0));
   }
   return runs;
 }

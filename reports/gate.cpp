@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "reports/asked_for.h"
 #include "reports/report.h"
 #include "reports/requirements.h"
 #include "reports/text.h"
@@ -80,7 +81,7 @@ SuiteOnRunner judge_suite(
   if (const auto gap = runner.gaps.find(name); gap != runner.gaps.end()) {
     return {Status::kMissing, counts, gap->second};
   }
-  if (counts.passed() > 0) {
+  if (counts.passed() > 0 && suite.not_whole.empty()) {
     return {Status::kPass, counts};
   }
   if (counts.total() > 0) {
@@ -250,6 +251,7 @@ Gate judge(Tally tally, const Config& config, bool own_run) {
   }
   add_notes(gate);
   check_requirements(gate, config, own_run);
+  check_asked_for(gate, config);
   if (gate.tally.counts.passed() + gate.tally.counts.failed() == 0) {
     gate.problems.emplace_back("no case passed, so nothing was verified");
   }

@@ -23,7 +23,7 @@ Verdict verdict_from(const Setting& setting) {
 }
 
 // An empty list would read as "no condition" and excuse everything.
-Patterns condition(const Setting& table, const std::string& key) {
+Wildcards condition(const Setting& table, const std::string& key) {
   auto patterns = table.patterns(key);
   if (patterns.empty() && table.find(key)) {
     table.require(key).refuse(
@@ -36,7 +36,7 @@ KnownFailure entry_from(const Setting& table) {
   table.allow_only(
       {"reason", "link", "suite", "verdict", "kind", "op", "dtype", "case",
        "detail", "example", "device", "chip", "os", "virtual", "simulated",
-       "torch"});
+       "torch", "error_below"});
   table.require("suite");
   table.require("kind");
   KnownFailure entry{
@@ -63,6 +63,9 @@ KnownFailure entry_from(const Setting& table) {
   }
   if (const auto example = table.find("example")) {
     entry.examples = example->texts();
+  }
+  if (const auto bound = table.find("error_below")) {
+    entry.error_below = bound->positive_number();
   }
   if (const auto verdict = table.find("verdict")) {
     entry.verdict = verdict_from(*verdict);
@@ -100,7 +103,8 @@ bool KnownFailure::covers(const CaseResult& result) const {
 bool KnownFailure::excuses(const CaseResult& result) const {
   return result.outcome.verdict == verdict &&
       allows(kind, result.outcome.cause) && covers(result) &&
-      allows(detail, result.outcome.detail);
+      allows(detail, result.outcome.detail) &&
+      (!error_below || result.outcome.error < *error_below);
 }
 
 std::vector<KnownFailure> parse_known(

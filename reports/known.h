@@ -8,9 +8,9 @@
 #include <unordered_set>
 #include <vector>
 
-#include "reports/pattern.h"
 #include "reports/result.h"
 #include "reports/version_range.h"
+#include "reports/wildcard.h"
 
 namespace mpsgate {
 
@@ -23,25 +23,26 @@ struct KnownFailure {
   std::string link;
 
   // Where.
-  Patterns device;
-  Patterns chip;
-  Patterns os;
+  Wildcards device;
+  Wildcards chip;
+  Wildcards os;
   std::optional<bool> is_virtual;
   std::optional<bool> simulated;
   VersionRange torch;
 
   // Which cases.
-  Patterns suite;
-  Patterns op;
-  Patterns dtype;
+  Wildcards suite;
+  Wildcards op;
+  Wildcards dtype;
   std::unordered_set<std::string> exact_cases;
-  Patterns case_patterns;
+  Wildcards case_patterns;
   std::vector<std::string> examples;
 
   // How they fail.
   Verdict verdict = Verdict::kFail;
-  Patterns kind;
-  Patterns detail;
+  Wildcards kind;
+  Wildcards detail;
+  std::optional<double> error_below;
 
   bool applies_to(const Runner& runner) const;
   bool covers(const CaseResult& result) const;

@@ -29,7 +29,7 @@ std::string literals_line(
     std::string_view key,
     std::vector<std::string> values) {
   for (auto& value : values) {
-    value = toml_string(Pattern::escape(value));
+    value = toml_string(Wildcard::escape(value));
   }
   if (values.size() < 2) {
     return values.empty() ? "" : fmt::format("{} = {}\n", key, values.front());
@@ -45,7 +45,7 @@ std::string entry_text(const NewEntry& entry) {
       literals_line("op", entry.ops) + literals_line("dtype", entry.dtypes) +
       (entry.case_prefix.empty()
            ? literals_line("case", entry.cases)
-           : text_line("case", Pattern::escape(entry.case_prefix) + '*')) +
+           : text_line("case", Wildcard::escape(entry.case_prefix) + '*')) +
       text_line("verdict", std::string(row_of(entry.verdict).label)) +
       literals_line("kind", {entry.kind}) + runner_keys(entry.runner) +
       text_line("example", entry.example) + text_line("reason", entry.reason) +
@@ -53,7 +53,7 @@ std::string entry_text(const NewEntry& entry) {
 }
 
 auto sort_key(const KnownFailure& entry) {
-  const auto first = [](const Patterns& patterns) {
+  const auto first = [](const Wildcards& patterns) {
     return patterns.empty() ? "" : patterns.front().text();
   };
   return std::tuple(
@@ -91,8 +91,8 @@ std::string runner_keys(const Runner& runner) {
   // An update within "macOS 15" keeps its bugs; "macOS 26" is a new question.
   const auto dot = runner.os.find('.');
   const auto os = dot == std::string::npos
-      ? Pattern::escape(runner.os)
-      : Pattern::escape(runner.os.substr(0, dot)) + ".*";
+      ? Wildcard::escape(runner.os)
+      : Wildcard::escape(runner.os.substr(0, dot)) + ".*";
   return literals_line("chip", {runner.chip}) +
       fmt::format(
              "os = {}\nvirtual = {}\n", toml_string(os), runner.is_virtual) +

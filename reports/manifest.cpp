@@ -38,6 +38,7 @@ Manifest manifest_from(const nlohmann::json& json) {
   }
   Manifest run;
   run.runner = runner_from(json.at("runner"));
+  run.runner.build = json.value("build", "");
   json.at("level").get_to(run.level);
   json.at("seed").get_to(run.seed);
   run.shard = {json.at("shard").at("index"), json.at("shard").at("count")};
@@ -68,7 +69,33 @@ Manifest manifest_from(const nlohmann::json& json) {
   return run;
 }
 
+struct Differences {
+  std::vector<std::string> parts;
+
+  template <class Fact>
+  void compare(const char* what, const Fact& own, const Fact& its) {
+    const auto shown = [](const Fact& fact) {
+      const auto text = fmt::format("{}", fact);
+      return text.empty() ? "(none)" : text;
+    };
+    if (own != its) {
+      parts.push_back(
+          fmt::format("{} {}, not {}", what, shown(own), shown(its)));
+    }
+  }
+
+  std::string text() const {
+    return fmt::format("{}", fmt::join(parts, "; "));
+  }
+};
+
 } // namespace
+
+int rank_of_level(const std::string& level) {
+  const auto found = std::ranges::find(kLevels, level);
+  return found == kLevels.end() ? -1
+                                : static_cast<int>(found - kLevels.begin());
+}
 
 Json to_json(const Runner& runner) {
   Json json{
@@ -105,6 +132,7 @@ void write_manifest(const std::filesystem::path& folder, const Manifest& run) {
       {"seed", run.seed},
       {"shard", {{"index", run.shard.index}, {"count", run.shard.count}}},
       {"commit", run.commit},
+      {"build", run.runner.build},
       {"filters",
        {{"suites", run.filters.suites},
         {"ops", run.filters.ops},
@@ -126,36 +154,37 @@ Manifest read_manifest(const std::filesystem::path& folder) {
   }
 }
 
-std::string mismatch(const Manifest& run, const Manifest& other) {
-  std::vector<std::string> found;
-  const auto compare = [&](const char* what, const auto& own, const auto& its) {
-    if (own != its) {
-      found.push_back(fmt::format("{} {}, not {}", what, own, its));
-    }
-  };
-  const auto or_none = [](const std::string& text) {
-    return text.empty() ? "(none)" : text;
-  };
-  compare("seed", run.seed, other.seed);
-  compare("commit", or_none(run.commit), or_none(other.commit));
-  compare("level", run.level, other.level);
-  compare("shard count", run.shard.count, other.shard.count);
-  compare("device", run.runner.device, other.runner.device);
-  compare("source", or_none(run.runner.source), or_none(other.runner.source));
+std::string other_machine(const Manifest& run, const Manifest& other) {
+  Differences found;
+  found.compare("device", run.runner.device, other.runner.device);
+  found.compare("simulated", run.runner.simulated, other.runner.simulated);
+  found.compare("source", run.runner.source, other.runner.source);
   if (!run.runner.source.empty()) {
-    compare("os", run.runner.os, other.runner.os);
+    found.compare("os", run.runner.os, other.runner.os);
   }
-  compare("faults", run.faults, other.faults);
+  found.compare("faults", run.faults, other.faults);
   // A device that does not work cannot say what it is.
   if (run.unavailable.empty() && other.unavailable.empty()) {
-    compare("torch", run.runner.torch, other.runner.torch);
-    compare("chip", run.runner.chip, other.runner.chip);
-    compare("virtual", run.runner.is_virtual, other.runner.is_virtual);
+    found.compare("torch", run.runner.torch, other.runner.torch);
+    found.compare("chip", run.runner.chip, other.runner.chip);
+    found.compare("virtual", run.runner.is_virtual, other.runner.is_virtual);
+  }
+  return found.text();
+}
+
+std::string mismatch(const Manifest& run, const Manifest& other) {
+  Differences found;
+  found.compare("seed", run.seed, other.seed);
+  found.compare("commit", run.commit, other.commit);
+  found.compare("level", run.level, other.level);
+  found.compare("shard count", run.shard.count, other.shard.count);
+  if (auto machine = other_machine(run, other); !machine.empty()) {
+    found.parts.push_back(std::move(machine));
   }
   if (run.filters != other.filters) {
-    found.emplace_back("other filters");
+    found.parts.emplace_back("other filters");
   }
-  return fmt::format("{}", fmt::join(found, "; "));
+  return found.text();
 }
 
 } // namespace mpsgate

@@ -27,6 +27,9 @@ struct Filters {
   bool operator==(const Filters&) const = default;
 };
 
+// From the fewest cases to the most.
+inline const std::vector<std::string> kLevels{"smoke", "quick", "full"};
+
 struct SuiteInfo {
   std::string name;
   // Why the whole suite did not run here ("not selected"); empty if it was due.
@@ -63,6 +66,9 @@ struct Manifest {
   double seconds = 0;
 };
 
+// 0 for smoke, 1 for quick, 2 for full, and -1 for any other word.
+int rank_of_level(const std::string& level);
+
 // The runner's facts as run.json and results.json hold them.
 nlohmann::ordered_json to_json(const Runner& runner);
 
@@ -70,6 +76,9 @@ void write_manifest(const std::filesystem::path& folder, const Manifest& run);
 
 // Throws std::runtime_error, naming the file and the cause.
 Manifest read_manifest(const std::filesystem::path& folder);
+
+// How the things that two runs tested differ ("chip M1, not M4"), or nothing.
+std::string other_machine(const Manifest& run, const Manifest& other);
 
 // How two runs differ such that they cannot be parts of one ("seed 1, not 0"),
 // or nothing. The shard's index is not compared.

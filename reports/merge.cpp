@@ -35,11 +35,8 @@ void add_to_series(std::vector<Series>& all, Run run) {
         std::ranges::any_of(due, [&](const auto& name) {
                             return its.contains(name);
                           });
-    if (overlaps || first.runner.simulated != run.manifest.runner.simulated ||
-        first.runner.source != run.manifest.runner.source ||
-        (!first.runner.source.empty() &&
-         first.runner.os != run.manifest.runner.os) ||
-        first.runner.is_virtual != run.manifest.runner.is_virtual) {
+    // The odd one out then stands in a series, which leaves it out by name.
+    if (overlaps || !other_machine(run.manifest, first).empty()) {
       series.push_back(std::move(run));
       return;
     }
@@ -139,8 +136,7 @@ void merge_series(
       runner.add_gap(
           manifest, manifest.shard.index, fmt::format("the run {}", how));
       problems.push_back(
-          fmt::format(
-              "{} {}; `run --resume` continues it", describe(run), how));
+          fmt::format("{} {}; --resume continues it", describe(run), how));
     } else if (!manifest.unavailable.empty() && typical.unavailable.empty()) {
       runner.add_gap(typical, manifest.shard.index, "a shard had no device");
       problems.push_back(

@@ -34,6 +34,7 @@ struct Merged {
 };
 
 // The runs in or below `folders`, in an order that does not depend on theirs.
+// Of several folders, each must hold one.
 std::vector<Run> find_runs(const std::vector<std::filesystem::path>& folders);
 
 // The same, but finding none is an error.

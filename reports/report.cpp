@@ -2,11 +2,14 @@
 
 #include <fcntl.h>
 
+#include <fmt/format.h>
+
 #include <cstdlib>
 #include <ostream>
 
 #include "reports/formats/formats.h"
 #include "reports/run_folder.h"
+#include "reports/text.h"
 
 namespace mpsgate {
 namespace {
@@ -22,6 +25,55 @@ void write_for_github(
         .write(to_markdown(gate, kSummaryBytes));
   }
   terminal << to_annotations(gate);
+}
+
+std::vector<Run> runs_to_report(
+    const ReportOptions& options,
+    const Config& config) {
+  if (options.own_run) {
+    return {{options.out, read_manifest(options.out)}};
+  }
+  // Where runners are declared, their silence is a result.
+  return config.runners.empty() ? require_runs(options.folders)
+                                : find_runs(options.folders);
+}
+
+void compare_with(const std::filesystem::path& against, Gate& gate) {
+  const auto earlier = tally_cases(merge_runs(require_runs({against})), {});
+  gate.changes = find_changes(gate.tally, earlier);
+  for (const auto& problem : earlier.problems) {
+    gate.notes.push_back("In the earlier run, " + problem);
+  }
+  std::map<std::string, std::uint64_t> lost;
+  for (const auto& change : *gate.changes) {
+    if (change.fails_gate) {
+      lost[change.op.empty() ? change.suite : change.op] += change.cases;
+    }
+  }
+  if (!lost.empty()) {
+    gate.problems.push_back(
+        "cases that passed in the earlier run are now unverified: " +
+        commonest(lost));
+  }
+}
+
+void note_commits(const std::string& here, Gate& gate) {
+  std::set<std::string> commits;
+  for (const auto& runner : gate.tally.runners) {
+    for (const auto& run : runner.runs) {
+      commits.insert(run.manifest.commit);
+    }
+  }
+  commits.erase("");
+  for (const auto& commit : commits) {
+    gate.notes.push_back(
+        here.empty() || here == commit
+            ? fmt::format("The results are of commit {:.12}.", commit)
+            : fmt::format(
+                  "The results are of commit {:.12}, and this folder is at "
+                  "{:.12}.",
+                  commit, here));
+  }
 }
 
 } // namespace
@@ -45,19 +97,12 @@ int write_reports(const ReportOptions& options, std::ostream& terminal) {
   const auto config = load_config(options.config);
   const auto known = options.strict ? std::vector<KnownFailure>{}
                                     : load_known(config.known_failures);
-  // Where runners are declared, their silence is a result.
-  auto runs = config.runners.empty() ? require_runs(options.folders)
-                                     : find_runs(options.folders);
-  auto gate = judge(
-      tally_cases(merge_runs(std::move(runs), !options.own_run), known), config,
-      options.own_run);
+  auto merged = merge_runs(runs_to_report(options, config), !options.own_run);
+  auto gate =
+      judge(tally_cases(std::move(merged), known), config, options.own_run);
+  note_commits(options.commit, gate);
   if (!options.against.empty()) {
-    const auto earlier =
-        tally_cases(merge_runs(require_runs({options.against})), {});
-    gate.changes = find_changes(gate.tally, earlier);
-    for (const auto& problem : earlier.problems) {
-      gate.notes.push_back("In the earlier run, " + problem);
-    }
+    compare_with(options.against, gate);
   }
 
   const auto& out = options.out;

@@ -19,6 +19,8 @@ struct ReportOptions {
   std::filesystem::path config;
   // Earlier runs to compare with; empty for none.
   std::filesystem::path against;
+  // Of the working folder; empty outside git.
+  std::string commit;
   // Set by `run`, which answers only for its own shard on its own runner.
   bool own_run = false;
   // Whether known failures count as failures.

@@ -42,7 +42,7 @@ std::string wrong_machine(
 
 // A sentence if `pattern` matches no suite, which is most often a typo.
 std::string
-unmatched(const Gate& gate, const Pattern& pattern, const std::string& place) {
+unmatched(const Gate& gate, const Wildcard& pattern, const std::string& place) {
   std::vector<std::string> names;
   for (const auto& row : gate.suites) {
     if (pattern.matches(row.name)) {
@@ -54,6 +54,40 @@ unmatched(const Gate& gate, const Pattern& pattern, const std::string& place) {
   return fmt::format(
       "{}: no run knows a suite '{}'{}{}", place, pattern.text(),
       hint.empty() ? "" : "; ", hint);
+}
+
+// The user's own suites have no levels, and so count as the highest.
+std::string level_of(const RunnerRuns& runner, const std::string& suite) {
+  for (const auto& run : runner.runs) {
+    for (const auto& due : run.manifest.suites) {
+      if (due.name == suite && due.not_run.empty() && due.shard == 0 &&
+          !run.manifest.rerun.empty()) {
+        return run.manifest.level;
+      }
+    }
+  }
+  return kLevels.back();
+}
+
+// How a required suite that passed falls short of the declaration, or nothing.
+std::string shortfall(
+    const DeclaredRunner& declared,
+    const RunnerRuns& runner,
+    const std::string& suite,
+    const Counts& counts) {
+  if (const auto level = level_of(runner, suite);
+      rank_of_level(level) < rank_of_level(declared.level)) {
+    return fmt::format(
+        "must verify {} at the level {}, and ran it at {}", suite,
+        declared.level, level);
+  }
+  const double skipped = static_cast<double>(counts[Verdict::kSkip]) /
+      static_cast<double>(counts.total());
+  return skipped > declared.may_skip
+      ? fmt::format(
+            "skipped {:.0f}% of {}, and may_skip allows {:.0f}%", 100 * skipped,
+            suite, 100 * declared.may_skip)
+      : "";
 }
 
 void check_runner(
@@ -94,6 +128,12 @@ void check_runner(
     if (cell.required &&
         (cell.status == Status::kUnverified || cell.status == Status::kSkip)) {
       unverified.push_back(row.name);
+    } else if (cell.required && cell.status == Status::kPass) {
+      if (const auto why = shortfall(declared, runner, row.name, cell.counts);
+          !why.empty()) {
+        gate.problems.push_back(
+            fmt::format("{} {} ({})", name, why, declared.place));
+      }
     }
   }
   if (!unverified.empty()) {

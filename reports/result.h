@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cmath>
 #include <string>
 #include <utility>
 
@@ -19,6 +20,9 @@ struct Outcome {
   // Where the wrong elements lie: up to 16 rows of up to 32 cells, joined by
   // '/', each '#' if it holds a wrong element and '.' if not.
   std::string wrong_map;
+  // For wrong values: the largest error, as a share of the result's size or of
+  // 1, whichever is more. Infinite where it is not known, or is a NaN.
+  double error = INFINITY;
 
   static Outcome pass(std::string observed = {}) {
     return {Verdict::kPass, {}, std::move(observed), {}};
@@ -57,6 +61,9 @@ struct Runner {
   // Set where the simulator runs PyTorch's own backend: "PyTorch 2.6.0
   // (debian)".
   std::string source;
+  // Changes when the code under test is built anew. Only this machine can
+  // compare two of them.
+  std::string build;
 };
 
 // For a runner that has a `source`.

@@ -22,6 +22,9 @@ inline constexpr std::string_view kManifestFile = "run.json";
 inline constexpr std::string_view kCasesFile = "cases.jsonl";
 inline constexpr std::string_view kShrunkFile = "shrunk.jsonl";
 
+// After an own suite's name and a slash: the case that stands for all of it.
+inline constexpr std::string_view kWholeSuite = "(suite)";
+
 inline constexpr std::string_view kResultsFile = "results.json";
 inline constexpr std::string_view kTablesFile = "gate.md";
 inline constexpr std::string_view kJunitFile = "junit.xml";
@@ -35,7 +38,7 @@ class RunWriter {
  public:
   enum class Start : std::uint8_t {
     kFresh, // replaces the run that the folder holds, and its reports
-    kResume, // keeps its cases; refuses another seed, commit, shard or filter
+    kResume, // keeps its cases; refuses a complete run, and another one
   };
 
   // Creates the folder and locks it, for as long as this lives.

@@ -39,8 +39,13 @@ void fill(simdjson::dom::object line, CaseResult& result) {
   for (const auto& [name, text] : fields) {
     text->clear();
   }
+  result.outcome.error = INFINITY;
   std::string_view verdict;
   for (const auto [key, value] : line) {
+    if (key == "error") {
+      result.outcome.error = value.get_double().value();
+      continue;
+    }
     if (key == "verdict") {
       verdict = value.get_string().value();
       continue;

@@ -39,6 +39,9 @@ void append_line(std::string& out, const CaseResult& result) {
   field("cause", result.outcome.cause);
   field("detail", shortened(result.outcome.detail));
   field("wrong_map", result.outcome.wrong_map);
+  if (std::isfinite(result.outcome.error)) {
+    out += fmt::format(R"(,"error":{:.3g})", result.outcome.error);
+  }
   field("shrunk_id", result.shrunk_id);
   field("needs", result.needs);
   field("script", result.script);
@@ -54,10 +57,28 @@ void require_same_run(
     difference =
         fmt::format("shard {}, not {}", earlier.shard.index, run.shard.index);
   }
+  if (difference.empty() && earlier.runner.name != run.runner.name) {
+    difference =
+        fmt::format("runner {}, not {}", earlier.runner.name, run.runner.name);
+  }
+  // Format 1 did not always record the build.
+  if (difference.empty() && !earlier.runner.build.empty() &&
+      earlier.runner.build != run.runner.build) {
+    difference = "another build of torch, the backend or mpsgate";
+  }
   if (!difference.empty()) {
     throw std::runtime_error(
         fmt::format(
             "cannot resume {}: its run has {}", folder.string(), difference));
+  }
+  // It would run nothing, and give an old verdict on whatever is here now.
+  if (earlier.state == RunState::kComplete &&
+      fs::exists(folder / kResultsFile)) {
+    throw std::runtime_error(
+        fmt::format(
+            "cannot resume {0}: its run is complete; 'mpsgate report {0}' "
+            "shows it",
+            folder.string()));
   }
 }
 

@@ -187,7 +187,7 @@ std::optional<bool> Setting::flag(const std::string& key) const {
   return value ? std::optional(value->flag()) : std::nullopt;
 }
 
-Patterns Setting::patterns(const std::string& key) const {
+Wildcards Setting::patterns(const std::string& key) const {
   const auto value = find(key);
   if (!value) {
     return {};

@@ -8,7 +8,7 @@
 #include <string_view>
 #include <vector>
 
-#include "reports/pattern.h"
+#include "reports/wildcard.h"
 
 namespace mpsgate {
 
@@ -45,7 +45,7 @@ class Setting {
   // The value under `key`, or an empty one if the key is absent.
   std::string text(const std::string& key) const;
   std::optional<bool> flag(const std::string& key) const;
-  Patterns patterns(const std::string& key) const;
+  Wildcards patterns(const std::string& key) const;
 
  private:
   struct Node;

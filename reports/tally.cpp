@@ -119,6 +119,10 @@ class RunnerReader {
       ++runner_.by_op_and_dtype[result.op][result.dtype][outcome.verdict];
     }
     if (outcome.verdict == Verdict::kSkip) {
+      if (result.id.starts_with(
+              fmt::format("{}/{}", result.suite, kWholeSuite))) {
+        suite.not_whole = outcome.cause;
+      }
       auto& reason = suite.skips[outcome.cause];
       ++reason.cases;
       if (!result.op.empty()) {

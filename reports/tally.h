@@ -31,6 +31,7 @@ struct SuiteTally {
   Counts counts;
   std::map<std::string, SkipReason> skips;
   std::unordered_map<std::string, TestTally> tests;
+  std::string not_whole; // why an own suite showed not all its tests
 };
 
 // All that the reports need of one runner's cases. Ids are not kept.

@@ -2,10 +2,12 @@
 #include <c10/core/impl/LocalDispatchKeySet.h>
 
 #include "harness/bindings/bindings.h"
-#include "harness/cases/call_case.h"
+#include "harness/cases/hazards.h"
 #include "harness/check/check.h"
+#include "harness/check/plain_reference.h"
 #include "harness/device/device.h"
 #include "harness/mutators/mutate.h"
+#include "harness/mutators/variants.h"
 #include "harness/shrink/shrink.h"
 
 namespace mpsgate::python {
@@ -26,6 +28,7 @@ class AsInAWorker {
 
  private:
   py::gil_scoped_release without_gil_;
+  PlainReference plain_;
   c10::AutogradState autograd_ = c10::AutogradState::get_tls_state();
   c10::impl::ForceDispatchKeyGuard keys_{
       c10::default_included_set, c10::default_excluded_set};
@@ -39,10 +42,21 @@ check_guarded(const Call& call, const Target& target, const Context& context) {
 }
 
 // Whether the call can run with no supervisor behind it. Threads can crash
-// torch's own MPS ops.
-bool is_safe(const Call& call, const Target& target) {
-  return call.history != History::kThreads &&
-      case_of(call, target).hazard == Hazard::kNone;
+// torch's own MPS ops, on the simulator too.
+bool is_safe(const Call& call, const Context& context) {
+  auto hazard = hazard_of(call);
+  return hazard != Hazard::kThreads && !skip_for(hazard, context, {});
+}
+
+bool may_hang(const Call& call, const Context& context) {
+  return hazard_of(call) == Hazard::kHang && !is_safe(call, context);
+}
+
+std::optional<Call> with_backward(const Call& call, const Target& target) {
+  const Base base{call, target, {}, Level::kSmoke};
+  const Factor gradient = gradient_mutation(base);
+  return gradient.empty() ? std::nullopt
+                          : std::optional(base.with(gradient[0]));
 }
 
 auto shrink_failure(
@@ -70,7 +84,9 @@ void bind_checks(py::module_& module) {
   module.def(
       "check_guarded", &check_guarded, "call"_a, "target"_a, "context"_a,
       guard);
-  module.def("is_safe", &is_safe, "call"_a, "target"_a, guard);
+  module.def("is_safe", &is_safe, "call"_a, "context"_a, guard);
+  module.def("may_hang", &may_hang, "call"_a, "context"_a, guard);
+  module.def("with_backward", &with_backward, "call"_a, "target"_a, guard);
   module.def(
       "shrink", &shrink_failure, "call"_a, "failure"_a, "target"_a, "context"_a,
       guard);

@@ -42,6 +42,7 @@ void bind_suites(py::module_& module) {
       .value("NONE", Hazard::kNone)
       .value("LARGE", Hazard::kLarge)
       .value("HANG", Hazard::kHang)
+      .value("THREADS", Hazard::kThreads)
       .finalize();
 
   py::class_<Plan>(module, "Plan")

@@ -11,6 +11,7 @@
 #include "harness/calls/case_id.h"
 #include "harness/cases/call_case.h"
 #include "reports/files.h"
+#include "reports/text.h"
 
 namespace mpsgate {
 namespace {
@@ -35,7 +36,7 @@ Values values_like(const at::Tensor& data) {
 }
 
 std::string_view content_of(std::string_view line) {
-  constexpr std::string_view kBlank = " \t\r";
+  constexpr std::string_view kBlank = " \t";
   if (line.starts_with("\xEF\xBB\xBF")) {
     line.remove_prefix(3);
   }
@@ -60,7 +61,8 @@ Suite read_saved_calls(const std::string& path) {
   std::map<std::string, std::vector<Case>> by_op;
   std::vector<std::string> ops;
   std::set<std::string> seen;
-  std::istringstream lines(read_file(path, kMostBytes));
+  std::istringstream lines(replaced(
+      replaced(read_file(path, kMostBytes), "\r\n", "\n"), "\r", "\n"));
   std::string line;
   for (int number = 1; std::getline(lines, line); ++number) {
     if (content_of(line).empty()) {

@@ -90,17 +90,14 @@ Objection CaseCheck::judge(const Observation& actual) const {
 }
 
 Outcome CaseCheck::judge_error(const std::exception& error) const {
-  auto outcome = judge_raised(error, call_, target_.traits);
-  if (is_a_stated_lack(outcome) &&
-      !refuses_when_plain(call_, target_, context_)) {
-    return device_raised(error);
+  if (is_not_modelled(error)) {
+    return judge_device_error(error);
   }
-  if (outcome.verdict == Verdict::kFail && !is_a_malfunction(error) &&
-      device_works(context_.device) &&
-      lacks_these_dtypes(call_, target_, context_)) {
-    return lack_of_dtype(error);
+  auto excuse = may_be_refused(error, call_, target_.traits);
+  if (!excuse && (lacks_the_op(error) || device_works(context_.device))) {
+    excuse = find_lack(error, call_, values_of(expected_), target_, context_);
   }
-  return outcome;
+  return excuse ? *excuse : device_raised(error);
 }
 
 Outcome CaseCheck::check_refusal(const std::exception& refusal) {
@@ -111,9 +108,16 @@ Outcome CaseCheck::check_refusal(const std::exception& refusal) {
   try {
     trial_.run(context_.device);
   } catch (const std::exception& error) {
+    if (is_not_modelled(error)) {
+      return judge_device_error(error);
+    }
+    if (is_a_stray_access(error)) {
+      return Outcome::fail("GPU fault", device_raised(error).detail);
+    }
+    // It never came to look at what is wrong with the call.
     bool lacks = lacks_the_op(error) ||
         (reports_a_lack(error) && !reports_a_lack(refusal));
-    return lacks ? judge_device_error(error) : Outcome::pass();
+    return lacks ? stated_lack(error) : Outcome::pass();
   }
   if (is_valid_out_of_place()) {
     return Outcome::skip("only the device computes this in place");
@@ -137,7 +141,7 @@ bool CaseCheck::refusal_is_of_one_kernel() const {
 }
 
 bool CaseCheck::cpu_accepts(const Call& call) const {
-  context_.enter(Phase::kReference);
+  context_.enter(Phase::kJudging);
   try {
     reference_results(call, target_);
     return true;
@@ -159,8 +163,11 @@ MetadataRules CaseCheck::metadata_rules() const {
       has_any_of(target_.traits.name, {"empty_strided", "empty_permuted"});
   const auto& returns = target_.schema.returns();
   auto device = plain_argument(call_, "device");
+  // The one op whose docs promise a result on the CPU.
   if (!context_.device.is_cpu() && !returns.empty() &&
-      returns[0].type()->kind() == c10::TypeKind::TensorType) {
+      target_.traits.name != "_pack_padded_sequence") {
+    rules.first_is_a_tensor =
+        returns[0].type()->kind() == c10::TypeKind::TensorType;
     if (device.isDevice()) {
       rules.on_host = device.toDevice().is_cpu();
     } else if (
@@ -193,7 +200,7 @@ Objection CaseCheck::judge_results(const Observation& actual) const {
   if (same_values(expected_, actual) || target_.traits.returns_uninitialised) {
     return std::nullopt;
   }
-  context_.enter(Phase::kReference);
+  context_.enter(Phase::kJudging);
   auto objection = judge_values(trial_.evidence(expected_, actual));
   if (objection && objection->verdict == Verdict::kFail &&
       matches_plain_layout(actual)) {
@@ -276,7 +283,7 @@ Objection CaseCheck::check_random() {
   bool many = call_.history == History::kRepeated ||
       (elements >= kEnoughToSample && elements <= kMostToSample &&
        (call_.variant == Variant::kAsWritten ||
-        call_.variant == Variant::kInPlace));
+        call_.variant == Variant::kInPlace || call_.variant == Variant::kGrad));
   Draws draws{
       .device = {values_of(actual), values_of(trial_.run(context_.device))}};
   // Two equal draws are suspect: the device may not have drawn at all.
@@ -284,7 +291,7 @@ Objection CaseCheck::check_random() {
       (elements >= kTooManyForChance &&
        same_bits(draws.device[0][0], draws.device[1][0]) &&
        elements <= kMostToSample);
-  while (many && draws.device.size() < kManyDraws) {
+  while (many && draws.device.size() < draws_for(elements)) {
     draws.device.push_back(values_of(trial_.run(context_.device)));
   }
   seed_generators(context_.device, seed);
@@ -294,13 +301,13 @@ Objection CaseCheck::check_random() {
   if (unseeded) {
     draws.replayed.clear();
   }
-  context_.enter(Phase::kReference);
+  context_.enter(Phase::kJudging);
   seed_generators(c10::kCPU, seed + 1);
-  while (many && draws.cpu.size() < kManyDraws) {
+  while (many && draws.cpu.size() < draws.device.size()) {
     draws.cpu.push_back(values_of(trial_.run_reference()));
   }
   auto objection = judge_random(trial_.evidence(expected_, actual), draws);
-  return !objection && unseeded && call_.history == History::kRepeated
+  return !objection && unseeded
       ? Outcome::skip("the device has no generator to seed")
       : objection;
 }

@@ -15,8 +15,9 @@ namespace {
 
 constexpr int kRepeats = 4;
 constexpr int kThreads = 3;
-// Past the size at which caching allocators start to split large blocks.
-constexpr std::int64_t kLargeBlock = std::int64_t{24} << 20;
+// Caching allocators split a block this large. From 10 MiB on, torch's MPS
+// allocator would take a heap of 1 GiB for it.
+constexpr std::int64_t kLargeBlock = std::int64_t{8} << 20;
 
 std::vector<Observation> repeated(const Trial& trial, c10::Device device) {
   std::vector<Launch> launches(kRepeats);

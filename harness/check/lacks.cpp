@@ -6,55 +6,64 @@
 #include "harness/calls/dtypes.h"
 #include "harness/check/refusals.h"
 #include "harness/check/trial.h"
+#include "harness/mutators/axes.h"
 #include "harness/mutators/bases.h"
 #include "harness/mutators/cpu_limits.h"
 #include "harness/mutators/dtypes.h"
 #include "harness/mutators/roles.h"
 #include "harness/seeds/seeds.h"
+#include "oracles/errors.h"
 
 namespace mpsgate {
 namespace {
 
 constexpr std::size_t kSeedsToTry = 3;
+// Up to here, an argument such as `n` is more of a mode than a size.
+constexpr std::int64_t kSmallNumber = 8;
 
 enum class Answer : std::uint8_t { kNone, kComputes, kRefuses };
 
-// kNone where the call is no valid one.
-Answer ask(const Call& call, const Target& target, const Context& context) {
-  if (withheld(call, context) || cpu_mishandles(call, target.traits)) {
-    return Answer::kNone;
-  }
-  auto otherwise = Answer::kNone;
-  try {
-    context.enter(Phase::kReference);
-    Trial trial(call, target, context.seed);
-    trial.run_reference();
-    context.enter(Phase::kDevice);
-    otherwise = Answer::kRefuses;
-    trial.run(context.device);
-    return Answer::kComputes;
-  } catch (const std::exception&) {
-    context.enter(Phase::kDevice);
-    return otherwise;
-  }
+bool has_float64(const Call& call, const Tensors& results) {
+  auto is_wide = [](at::ScalarType dtype) {
+    return c10::toRealValueType(dtype) == at::kDouble;
+  };
+  return std::ranges::any_of(
+             operands_of(call),
+             [&](const Operand* operand) {
+               return operand->place != Place::kNumber &&
+                   is_wide(operand->dtype);
+             }) ||
+      is_wide(main_dtype(call).value_or(at::kFloat)) ||
+      std::ranges::any_of(results, [&](const at::Tensor& result) {
+           return result.defined() && is_wide(result.scalar_type());
+         });
 }
 
-const std::vector<Call>& plain_seeds(const Call& call, const Target& target) {
-  thread_local std::map<std::string, std::vector<Call>> by_overload;
-  auto [entry, is_new] = by_overload.try_emplace(call.op);
-  if (is_new) {
-    entry->second = choose_bases(
-        seeds_of(base_name(call.op))[call.op], target, kSeedsToTry);
+// On contiguous operands with ordinary values, and with no history.
+Call made_plain(const Call& call) {
+  Call plain{call.op, call.arguments, call.variant};
+  for (Operand* operand : operands_of(plain)) {
+    operand->layout = {};
+    if (auto& pattern = operand->values.pattern; pattern == Pattern::kNan ||
+        pattern == Pattern::kInfinite || pattern == Pattern::kExtremes ||
+        pattern == Pattern::kWide) {
+      pattern = Pattern::kUniform;
+    }
   }
-  return entry->second;
+  return plain;
 }
 
-// The seed with the call's flags, and its backward pass if it has one.
-Call in_form_of(const Call& call, Call seed) {
+// A call's form is its flags, its modes and whether it has a backward pass.
+// With `numbers`, it is all its other arguments too, but for sizes.
+Call in_form_of(const Call& call, Call seed, bool numbers) {
   for (const Argument& argument : call.arguments) {
     const auto* value = std::get_if<c10::IValue>(&argument.value);
-    if (value != nullptr &&
-        (value->isBool() || value->isString() || value->isDevice())) {
+    if (value != nullptr && !names_a_dtype(argument.name) &&
+        (value->isBool() || value->isString() || value->isDevice() ||
+         names_a_choice(argument.name) ||
+         (numbers && !value->isList() && !names_a_dim(argument.name) &&
+          (!names_a_size(argument.name) ||
+           (value->isInt() && value->toInt() <= kSmallNumber))))) {
       set_argument(seed, argument);
     }
   }
@@ -84,49 +93,154 @@ Call with_dtypes_of(const Call& call, Call seed, const Traits& traits) {
   return seed;
 }
 
+// Puts calls that are plainer than one that failed to the device.
+class Inquiry {
+ public:
+  Inquiry(const Call& call, const Target& target, const Context& context)
+      : call_(call), target_(target), context_(context) {}
+
+  bool computes_when_plain() const {
+    Call plain = made_plain(call_);
+    // An internal op's operands may be valid only as they were recorded.
+    return to_id(plain) != to_id(call_) &&
+        checks_its_arguments(target_.traits) && computes(plain);
+  }
+
+  // Whether the device computes some ordinary call of this form and dtypes.
+  bool computes_a_seed(bool numbers) const {
+    for (const Call& seed : seeds()) {
+      auto answer = ask(like_the_call(seed, numbers));
+      // The call's numbers may not suit this seed's sizes.
+      if (answer == Answer::kNone && numbers) {
+        answer = ask(like_the_call(seed, false));
+      }
+      if (answer == Answer::kComputes) {
+        return true;
+      }
+    }
+    return false;
+  }
+
+  // It refuses these dtypes in any layout, and computes others.
+  bool shows_a_missing_dtype() const {
+    return std::ranges::any_of(seeds(), [&](const Call& seed) {
+      Call retyped = like_the_call(seed, false);
+      Call strided = retyped;
+      for (Operand* operand : operands_of(strided)) {
+        operand->layout.arrangement = Arrangement::kStepped;
+      }
+      return ask(retyped) == Answer::kRefuses &&
+          computes(in_form_of(call_, seed, false)) &&
+          !(checks_its_arguments(target_.traits) && computes(strided));
+    });
+  }
+
+  bool shows_a_missing_form() const {
+    return std::ranges::any_of(seeds(), [&](const Call& seed) {
+      return ask(like_the_call(seed, false)) == Answer::kRefuses &&
+          computes(with_dtypes_of(call_, seed, target_.traits));
+    });
+  }
+
+  // A function has no seeds, so the call itself stands for them.
+  bool computes_in_another_dtype() const {
+    return std::ranges::any_of(
+        std::array{at::kFloat, at::kLong}, [&](at::ScalarType dtype) {
+          Call other = made_plain(call_);
+          for (const Slot& slot : slots_of(other)) {
+            auto& own = slot.in(other)->dtype;
+            own = own == main_dtype(call_) || is_inexact(own) ? dtype : own;
+          }
+          return (dtype == at::kFloat ||
+                  !is_inexact(main_dtype(call_).value_or(at::kFloat))) &&
+              to_id(other) != to_id(made_plain(call_)) && computes(other);
+        });
+  }
+
+ private:
+  // kNone where the call is no valid one.
+  Answer ask(const Call& call) const {
+    if (withheld(call, context_) || cpu_mishandles(call, target_.traits)) {
+      return Answer::kNone;
+    }
+    auto otherwise = Answer::kNone;
+    try {
+      Trial trial(call, target_, context_.seed);
+      trial.run_reference();
+      otherwise = Answer::kRefuses;
+      trial.run(context_.device);
+      return Answer::kComputes;
+    } catch (const std::exception&) {
+      return otherwise;
+    }
+  }
+
+  bool computes(const Call& call) const {
+    return ask(call) == Answer::kComputes;
+  }
+
+  Call like_the_call(const Call& seed, bool numbers) const {
+    return with_dtypes_of(
+        call_,
+        in_form_of(
+            call_, seed, numbers && checks_its_arguments(target_.traits)),
+        target_.traits);
+  }
+
+  const std::vector<Call>& seeds() const {
+    thread_local std::map<std::string, std::vector<Call>> by_overload;
+    auto [entry, is_new] = by_overload.try_emplace(call_.op);
+    if (is_new) {
+      entry->second = choose_bases(
+          seeds_of(base_name(call_.op))[call_.op], target_, kSeedsToTry);
+    }
+    return entry->second;
+  }
+
+  const Call& call_;
+  const Target& target_;
+  const Context& context_;
+};
+
 } // namespace
 
-bool refuses_when_plain(
+Objection find_lack(
+    const std::exception& error,
     const Call& call,
+    const Tensors& results,
     const Target& target,
     const Context& context) {
-  Call plain{call.op, call.arguments, call.variant};
-  for (Operand* operand : operands_of(plain)) {
-    operand->layout = {};
-    if (auto& pattern = operand->values.pattern; pattern == Pattern::kNan ||
-        pattern == Pattern::kInfinite || pattern == Pattern::kExtremes ||
-        pattern == Pattern::kWide) {
-      pattern = Pattern::kUniform;
-    }
+  const Inquiry inquiry(call, target, context);
+  const bool stated = reports_a_lack(error);
+  if ((is_a_malfunction(error) && !stated) ||
+      (refuses_float64(error) && !has_float64(call, results)) ||
+      inquiry.computes_when_plain()) {
+    return std::nullopt;
   }
-  // An internal op's operands may be valid only as they were recorded.
-  return to_id(plain) == to_id(call) || !checks_its_arguments(target.traits) ||
-      ask(plain, target, context) != Answer::kComputes;
-}
-
-bool lacks_these_dtypes(
-    const Call& call,
-    const Target& target,
-    const Context& context) {
-  bool shown = false;
-  context.enter(Phase::kReference);
-  const auto& seeds = plain_seeds(call, target);
-  context.enter(Phase::kDevice);
-  for (const Call& seed : seeds) {
-    const Call form = in_form_of(call, seed);
-    const Call retyped = with_dtypes_of(call, form, target.traits);
-    if (to_id(retyped) == to_id(form)) {
-      return false;
+  if (target.traits.name.empty()) {
+    if (lacks_the_op(error) || refuses_float64(error)) {
+      return stated_lack(error);
     }
-    const Answer answer = ask(retyped, target, context);
-    if (answer == Answer::kComputes) {
-      return false;
-    }
-    shown = shown ||
-        (answer == Answer::kRefuses &&
-         ask(form, target, context) == Answer::kComputes);
+    return inquiry.computes_in_another_dtype() ? Objection(lack_of_dtype(error))
+                                               : std::nullopt;
   }
-  return shown;
+  // Which op a composite calls may depend on its operands' ranks.
+  constexpr std::int64_t kSmall = 256;
+  if (lacks_the_op(error) && most_elements_of(call) <= kSmall) {
+    return stated_lack(error);
+  }
+  if (inquiry.computes_a_seed(stated)) {
+    return std::nullopt;
+  }
+  if (stated) {
+    return stated_lack(error);
+  }
+  if (inquiry.shows_a_missing_dtype()) {
+    return lack_of_dtype(error);
+  }
+  return hints_at_a_lack(error) && inquiry.shows_a_missing_form()
+      ? Objection(stated_lack(error))
+      : std::nullopt;
 }
 
 } // namespace mpsgate

@@ -1,17 +1,32 @@
 #include "harness/check/refusals.h"
 
+#include <ATen/ATen.h>
+
 #include "harness/calls/dtypes.h"
 #include "harness/check/unchecked_indices.h"
+#include "oracles/elements.h"
 #include "oracles/errors.h"
 #include "oracles/names.h"
 
 namespace mpsgate {
 namespace {
 
-bool mixes_dtypes(const Call& call) {
-  auto main = main_dtype(call);
-  return std::ranges::any_of(operands_of(call), [&](const Operand* operand) {
-    return operand->dtype != main && operand->place != Place::kNumber;
+// Whether one of the call's numbers lies outside the range of its dtype.
+bool has_number_out_of_range(const Call& call) {
+  auto dtype = main_dtype(call).value_or(at::kFloat);
+  auto fits = [&](double number) {
+    auto held = widen(at::scalar_tensor(number, at::kDouble).to(dtype));
+    return !std::isfinite(number) ||
+        (held - number).abs().item<double>() < 1 + std::abs(number) / 64;
+  };
+  return std::ranges::any_of(call.arguments, [&](const Argument& argument) {
+    auto value = plain_argument(call, argument.name);
+    const auto* operand = std::get_if<Operand>(&argument.value);
+    if (operand != nullptr && operand->sizes.empty()) {
+      return operand->dtype != dtype;
+    }
+    return (value.isInt() || value.isDouble()) &&
+        !fits(value.toScalar().toDouble());
   });
 }
 
@@ -85,42 +100,37 @@ Outcome not_sent() {
   return Outcome::skip("invalid calls are not sent to this device");
 }
 
-Outcome judge_raised(
+Objection may_be_refused(
     const std::exception& error,
     const Call& call,
     const Traits& traits) {
-  auto outcome = judge_device_error(error);
-  if (outcome.verdict == Verdict::kFail && !is_a_malfunction(error) &&
-      has_two_masks(call)) {
+  if (is_a_malfunction(error) || lacks_the_op(error)) {
+    return std::nullopt;
+  }
+  if (has_two_masks(call) || mixes_devices(call)) {
     return Outcome::pass();
   }
-  if (outcome.verdict == Verdict::kFail && mixes_devices(call)) {
-    return Outcome::pass();
-  }
+  auto detail = device_raised(error).detail;
   // Each op decides for itself whether a CPU scalar may stand beside it.
   if (has_host_operand(call) &&
       has_any_of(
-          outcome.detail,
+          detail,
           {"same device", "same GPU", "to be on", "not been allocated",
            "a CPU tensor", "device type"})) {
     return Outcome::skip("the device takes no CPU operand here");
   }
-  // These ops check that on the CPU too, except where they write one element.
-  if (has_any_of(traits.name, {"fill", "full", "space"}) &&
-      has_any_of(outcome.detail, {"Half without overflow"})) {
-    return Outcome::skip("a number does not fit the dtype", outcome.detail);
+  // These ops store the number, and the CPU checks that in some kernels only.
+  if (has_any_of(
+          traits.name, {"fill", "full", "space", "where", "index_add"}) &&
+      has_any_of(detail, {"without overflow"}) &&
+      has_number_out_of_range(call)) {
+    return Outcome::skip("a number does not fit the dtype", detail);
   }
-  if (traits.internal && has_any_of(outcome.detail, {"expected scalar type"})) {
+  if (traits.internal && has_any_of(detail, {"expected scalar type"}) &&
+      main_dtype(call) != at::kFloat) {
     return Outcome::skip("the device's workspace has another dtype");
   }
-  if (mixes_dtypes(call) &&
-      has_any_of(
-          outcome.detail,
-          {"expected scalar type", "same dtype", "same type",
-           "should be the same", "to have type"})) {
-    return Outcome::skip("the device takes no mixed dtypes here");
-  }
-  return outcome;
+  return std::nullopt;
 }
 
 } // namespace mpsgate

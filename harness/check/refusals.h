@@ -21,8 +21,8 @@ Objection withheld(const Call& call, const Context& context);
 
 Outcome not_sent();
 
-// The device raised on a call that the CPU computes.
-Outcome judge_raised(
+// The verdict, if torch leaves it to each device whether to take such a call.
+Objection may_be_refused(
     const std::exception& error,
     const Call& call,
     const Traits& traits);

@@ -33,6 +33,16 @@ void nudge_scalars(Stack& stack, const c10::FunctionSchema& schema) {
   }
 }
 
+void round_scalars(Stack& stack, at::ScalarType dtype) {
+  for (auto& argument : stack) {
+    if (argument.isDouble()) {
+      argument = at::scalar_tensor(argument.toDouble(), at::kDouble)
+                     .to(dtype)
+                     .item<double>();
+    }
+  }
+}
+
 } // namespace
 
 std::optional<Tensors> Trial::rerun(const Rerun& how, const Tensors& like)
@@ -69,6 +79,9 @@ std::optional<Tensors> Trial::rerun(const Rerun& how, const Tensors& like)
     }
     if (how.change_scalars) {
       nudge_scalars(stack, called_.schema);
+    }
+    if (how.round_scalars) {
+      round_scalars(stack, *how.round_scalars);
     }
     forward(launch, std::move(stack), true);
     add_written(launch);

@@ -8,12 +8,15 @@
 namespace mpsgate {
 namespace {
 
-bool may_be_negative(const Operand& index) {
+bool may_be_negative(const Operand& index, std::optional<double> ignored) {
   const Values& values = index.values;
   if (values.pattern != Pattern::kGiven) {
     return values.low < 0;
   }
-  return values.data.numel() > 0 && values.data.min().item<double>() < 0;
+  auto data = values.data.to(at::kDouble);
+  return (ignored ? (data < 0) & (data != *ignored) : data < 0)
+      .any()
+      .item<bool>();
 }
 
 bool is_unchecked(const Call& call, const Argument& argument) {
@@ -30,8 +33,14 @@ bool is_unchecked(const Call& call, const Argument& argument) {
   if (is_inexact(index->dtype) || index->empty()) {
     return false;
   }
+  // A loss leaves out the targets that equal its ignore_index.
+  std::optional<double> ignored;
+  if (has_any_of(argument.name, {"target"})) {
+    auto given = plain_argument(call, "ignore_index");
+    ignored = given.isInt() ? static_cast<double>(given.toInt()) : -100;
+  }
   // Some CPU kernels count from the end, or take int32, unasked.
-  return has_empty || may_be_negative(*index) ||
+  return has_empty || may_be_negative(*index, ignored) ||
       (index->dtype != at::kLong &&
        has_any_of(call.op, {"gather", "scatter", "take"}));
 }

@@ -44,7 +44,7 @@ std::vector<std::string> in_order(const std::vector<std::string>& typed) {
 }
 
 Release release_of(const std::string& version, const Outcome& outcome) {
-  const auto& [verdict, cause, detail, map] = outcome;
+  const auto& [verdict, cause, detail, map, error] = outcome;
   return {
       version,
       verdict == Verdict::kPass        ? Colour::kGreen

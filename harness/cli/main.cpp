@@ -87,6 +87,9 @@ int main(int argc, char** argv) {
   } catch (const mpsgate::Interrupted&) {
     std::cerr << "mpsgate: interrupted\n";
     return mpsgate::kExitUnverified;
+  } catch (const std::bad_alloc&) {
+    std::cerr << "mpsgate: out of memory\n";
+    return mpsgate::kExitUsage;
   } catch (const std::exception& error) {
     std::cerr << "mpsgate: "
               << mpsgate::log_line(mpsgate::one_line(error.what(), 4000))

@@ -19,8 +19,7 @@ constexpr const char* kDefaultDevice = "mps";
 constexpr const char* kDefaultDevice = "sim";
 #endif
 
-const Names kLevels{"smoke", "quick", "full"}; // in the order of Level
-const Names kHazards{"large", "hang"}; // in the order of Hazard, after kNone
+const Names kHazards{"large", "hang", "threads"}; // as in Hazard, after kNone
 
 std::size_t
 index_of(const std::string& name, std::string_view kind, const Names& known) {
@@ -108,8 +107,8 @@ void add_device_options(CLI::App& command, Setup& setup) {
       ->type_name("SECONDS");
   add_list(
       command, "--allow",
-      "Also run cases that are large (over 4 GiB) or can hang a GPU: "
-      "large,hang",
+      "Also run cases that are large (over 4 GiB), can hang a GPU, or use MPS "
+      "from several threads: large,hang,threads",
       [&setup](const Names& names) {
         for (const auto& name : names) {
           setup.allowed.push_back(
@@ -123,7 +122,7 @@ void add_device_options(CLI::App& command, Setup& setup) {
   command.add_flag(
       "--invalid-calls,!--no-invalid-calls", setup.send_invalid_calls,
       "Send the device the calls that the CPU refuses (default: yes, except on "
-      "cuda)");
+      "mps and cuda)");
   command.add_flag(
       "--validate-metal", setup.validate_metal,
       "On a Mac, turn on Metal's API and shader validation");

@@ -13,22 +13,22 @@ namespace {
 // The launcher may first have to install the release and build against it.
 constexpr Seconds kLongestRun{2 * 3600};
 
-Launch launch_for(
+Command launch_for(
     const std::string& version,
     const std::string& id,
     const Setup& setup,
     const std::filesystem::path& folder) {
   auto variables = child_environment();
-  Launch launch{
+  Command command{
       {variables["MPSGATE_PYTHON"], "-m", "mpsgate", "--torch", version}};
   auto words = rerun_words(setup);
   words.insert(words.end(), {"--case", id, "--confirm", "0", "--out", folder});
-  launch.command.insert(
-      launch.command.end(), std::ranges::find(words, "run"), words.end());
+  command.words.insert(
+      command.words.end(), std::ranges::find(words, "run"), words.end());
   for (const auto& [name, value] : variables) {
-    launch.environment.push_back(fmt::format("{}={}", name, value));
+    command.environment.push_back(fmt::format("{}={}", name, value));
   }
-  return launch;
+  return command;
 }
 
 } // namespace

@@ -1,10 +1,13 @@
 #include <unistd.h>
 
+#include <array>
+#include <cstdio>
 #include <cstdlib>
 #include <iostream>
 
 #include "harness/cli/commands.h"
 #include "harness/cli/report_options.h"
+#include "harness/supervisor/printed.h"
 #include "harness/supervisor/progress.h"
 #include "reports/accept.h"
 
@@ -16,6 +19,19 @@ using Folders = std::vector<std::filesystem::path>;
 // An unset shell variable must not read as "no such option".
 std::string not_empty(const std::string& path) {
   return path.empty() ? "needs a path" : "";
+}
+
+// The commit of the project in the working folder; empty outside git.
+std::string current_commit() {
+  // NOLINTNEXTLINE(bugprone-command-processor): a fixed command
+  FILE* git = popen("git rev-parse --verify --quiet HEAD 2>/dev/null", "r");
+  if (git == nullptr) {
+    return {};
+  }
+  std::array<char, 128> line{};
+  std::fread(line.data(), 1, line.size() - 1, git);
+  pclose(git);
+  return last_line(line.data());
 }
 
 void add_folders_argument(CLI::App& command, Folders& folders) {
@@ -80,6 +96,8 @@ void add_accept_command(CLI::App& app) {
 void add_report_options(CLI::App& command, ReportOptions& options) {
   options.color =
       is_terminal(STDOUT_FILENO) && std::getenv("NO_COLOR") == nullptr;
+  command.preparse_callback(
+      [&options](std::size_t) { options.commit = current_commit(); });
   add_config_option(command, options.config);
   command
       .add_option(

@@ -7,7 +7,7 @@
 namespace mpsgate {
 
 // --config, --against and --strict, which `run` and `report` share. Sets the
-// colour too. `options` must outlive the parse.
+// colour and the commit too. `options` must outlive the parse.
 void add_report_options(CLI::App& command, ReportOptions& options);
 
 } // namespace mpsgate

@@ -1,7 +1,6 @@
 #include <fmt/format.h>
 #include <unistd.h>
 
-#include <cstdio>
 #include <cstdlib>
 #include <iostream>
 #include <thread>
@@ -12,11 +11,13 @@
 #include "harness/cli/report_options.h"
 #include "harness/cli/repro_case.h"
 #include "harness/external/project.h"
+#include "harness/protocol/suggest.h"
 #include "harness/supervisor/interrupt.h"
 #include "harness/supervisor/progress.h"
 #include "harness/supervisor/schedule.h"
 #include "harness/supervisor/selection.h"
 #include "reports/report.h"
+#include "reports/text.h"
 
 namespace mpsgate {
 namespace {
@@ -41,19 +42,6 @@ int default_jobs() {
   long cores = std::thread::hardware_concurrency();
   return static_cast<int>(
       std::clamp(std::min(cores, memory / kBytesPerJob), 1L, 8L));
-}
-
-// The commit of the project in the working folder; empty outside git.
-std::string current_commit() {
-  // NOLINTNEXTLINE(bugprone-command-processor): a fixed command
-  FILE* git = popen("git rev-parse --verify --quiet HEAD 2>/dev/null", "r");
-  if (git == nullptr) {
-    return {};
-  }
-  std::array<char, 128> line{};
-  std::fread(line.data(), 1, line.size() - 1, git);
-  pclose(git);
-  return last_line(line.data());
 }
 
 // A device that kills the probe is as unavailable as one that fails it.
@@ -89,7 +77,7 @@ Manifest describe_run(const RunOptions& options, const Opened& opened) {
       .seed = options.setup.plan.seed,
       .shard = options.shard,
       .filters = options.filters,
-      .commit = current_commit(),
+      .commit = options.report.commit,
       .faults = options.setup.faults,
       .unavailable = opened.unavailable,
       .rerun = rerun_words(options.setup)};
@@ -101,8 +89,20 @@ Manifest describe_run(const RunOptions& options, const Opened& opened) {
   return run;
 }
 
+// A typo would make this the local gate, which answers to no requirement.
+void require_declared(const std::string& runner, const Config& config) {
+  std::vector<std::string> names;
+  std::ranges::transform(
+      config.runners, std::back_inserter(names), &DeclaredRunner::name);
+  if (!runner.empty() && config.find_runner(runner) == nullptr &&
+      !did_you_mean(runner, names).empty()) {
+    throw unknown_name("runner", runner, names);
+  }
+}
+
 int run(const RunOptions& options) {
   auto report = options.report;
+  require_declared(options.runner, load_config(report.config));
   report.folders = {options.out};
   report.out = options.out;
   report.own_run = true;

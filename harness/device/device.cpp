@@ -1,6 +1,7 @@
 #include "harness/device/device.h"
 
 #include <ATen/ATen.h>
+#include <ATen/Parallel.h>
 #include <ATen/core/dispatch/Dispatcher.h>
 #include <c10/core/impl/DeviceGuardImplInterface.h>
 #include <dlfcn.h>
@@ -12,6 +13,7 @@
 #include "harness/device/probe.h"
 #include "harness/protocol/paths.h"
 #include "harness/protocol/suggest.h"
+#include "reports/shard.h"
 
 namespace mpsgate {
 namespace {
@@ -171,6 +173,28 @@ Runner describe_host(const std::string& device_name) {
   return runner;
 }
 
+std::string describe_build(std::vector<std::string> libraries) {
+  for (const void* symbol :
+       {reinterpret_cast<const void*>(&describe_host),
+        reinterpret_cast<const void*>(&at::get_num_threads)}) {
+    Dl_info library{};
+    dladdr(symbol, &library);
+    libraries.emplace_back(library.dli_fname);
+  }
+  if (const char* backend = std::getenv("MPSGATE_BACKEND")) {
+    libraries.emplace_back(backend);
+  }
+  std::string facts;
+  for (const auto& path : libraries) {
+    std::error_code absent;
+    facts += fmt::format(
+        "{} {} ", fs::file_size(path, absent),
+        static_cast<std::int64_t>(
+            fs::last_write_time(path, absent).time_since_epoch().count()));
+  }
+  return fmt::format("{:016x}", stable_hash(facts));
+}
+
 Context open_device(const std::string& name) {
   Context context;
   context.runner = describe_host(name);
@@ -180,8 +204,10 @@ Context open_device(const std::string& name) {
     throw DeviceUnavailable(error.what_without_backtrace());
   }
   // On CUDA an invalid index ends in a device-side assert, which breaks the
-  // context for every later case.
-  context.send_invalid_calls = !context.device.is_cuda();
+  // context for every later case. On a Mac it may write over other memory, and
+  // thousands of other invalid calls abort.
+  context.send_invalid_calls = context.runner.simulated ||
+      !(context.device.is_cuda() || context.device.is_mps());
   return context;
 }
 

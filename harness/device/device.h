@@ -25,6 +25,9 @@ Context open_device(const std::string& name);
 // The part of a Runner that is known even where the device does not work.
 Runner describe_host(const std::string& device_name);
 
+// For Runner::build: from the files of torch, this engine and those libraries.
+std::string describe_build(std::vector<std::string> libraries);
+
 // Waits for queued work, where the device has a way to. Throws its late errors.
 void synchronize(c10::Device device);
 

@@ -15,6 +15,9 @@ std::string processor_name(); // "Apple M1"
 // What this process has allocated, in bytes; on a Mac its GPU buffers too.
 std::int64_t memory_footprint();
 
+// A crash of this process then opens no dialog.
+void silence_crash_reporter();
+
 // A virtual Mac has a paravirtual GPU. Elsewhere a guest gets the real one, so
 // this is false there.
 bool is_virtual_mac();

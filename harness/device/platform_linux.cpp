@@ -50,6 +50,9 @@ std::int64_t memory_footprint() {
   return (resident - of_files) * getpagesize();
 }
 
+// Here the limit on core files, which workers set to 0, does that.
+void silence_crash_reporter() {}
+
 bool is_virtual_mac() {
   return false;
 }

@@ -72,6 +72,12 @@ std::int64_t memory_footprint() {
   return static_cast<std::int64_t>(info.phys_footprint);
 }
 
+void silence_crash_reporter() {
+  task_set_exception_ports(
+      mach_task_self(), EXC_MASK_CRASH | EXC_MASK_CORPSE_NOTIFY, MACH_PORT_NULL,
+      EXCEPTION_DEFAULT, THREAD_STATE_NONE);
+}
+
 bool is_virtual_mac() {
   int present = 0;
   std::size_t size = sizeof present;

@@ -3,6 +3,7 @@
 #include <ATen/ATen.h>
 
 #include <array>
+#include <atomic>
 
 #include "harness/device/device.h"
 
@@ -58,6 +59,22 @@ c10::Device probe(c10::Device device) {
     read_back(copy.mm(copy));
   }
   return copy.device();
+}
+
+bool still_computes(c10::Device device) {
+  static std::atomic<int> round = 0;
+  try {
+    auto host = at::full({16}, ++round % 1024, at::kFloat);
+    auto copy = at::empty(host.sizes(), host.options().device(device));
+    // The second copy is the GPU's own work, even where memory is shared.
+    auto moved = at::empty(host.sizes(), copy.options());
+    moved.copy_(copy.copy_(host));
+    return device_works(device) && read_back(moved).equal(host);
+  } catch (const c10::NotImplementedError&) {
+    return device_works(device);
+  } catch (const std::exception&) {
+    return false;
+  }
 }
 
 } // namespace mpsgate

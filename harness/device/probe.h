@@ -9,4 +9,8 @@ namespace mpsgate {
 // it. Throws DeviceUnavailable or the device's c10::Error.
 c10::Device probe(c10::Device device);
 
+// Whether values still make the round trip. A GPU that has stopped serving this
+// process raises no error: it only leaves old values in place.
+bool still_computes(c10::Device device);
+
 } // namespace mpsgate

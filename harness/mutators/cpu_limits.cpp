@@ -146,7 +146,8 @@ bool mishandles_shapes(const Call& call, const Traits& traits) {
   }
   // A dilated window can step over a small input, and then has no index.
   if (auto dilation = plain_argument(call, "dilation"); dilation.isList() &&
-      name.starts_with("max_pool") && call.variant == Variant::kGrad) {
+      name.starts_with("max_pool") &&
+      (call.variant == Variant::kGrad || name.ends_with("indices"))) {
     const auto& sizes = Slot{"self"}.in(call)->sizes;
     auto spatial = std::span(sizes).last(
         std::min<std::size_t>(sizes.size(), name[8] - '0'));

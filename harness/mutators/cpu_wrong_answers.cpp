@@ -61,6 +61,10 @@ bool cpu_answers_wrongly(const Call& call, const Traits& traits) {
   if (name == "range") {
     return has_inexact_steps(call);
   }
+  // It sorts rows by a comparison under which NaN has no place.
+  if (name == "unique_dim") {
+    return operands_of(call).at(0)->values.pattern == Pattern::kNan;
+  }
   // An empty input keeps its sizes.
   if (name.starts_with("pixel_")) {
     return has_empty_operand(call);

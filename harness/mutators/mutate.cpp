@@ -15,6 +15,22 @@
 namespace mpsgate {
 namespace {
 
+// False if each of its given strides steps over all the smaller ones.
+bool may_overlap_itself(const Operand& operand) {
+  std::multimap<std::int64_t, std::int64_t> size_by_stride;
+  for (std::size_t dim = 0; dim < operand.layout.strides.size(); ++dim) {
+    size_by_stride.emplace(operand.layout.strides[dim], operand.sizes.at(dim));
+  }
+  std::int64_t span = 0;
+  for (auto [stride, size] : size_by_stride) {
+    if (stride == 0 || (size > 1 && stride <= span)) {
+      return true;
+    }
+    span += stride * (size - 1);
+  }
+  return false;
+}
+
 // The in-place, clone and out= forms of some seeds of each dtype.
 void add_twins(
     std::span<const Call> seeds,
@@ -35,8 +51,7 @@ void add_twins(
         twin(call);
         bool overlaps =
             std::ranges::any_of(operands_of(call), [](const Operand* operand) {
-              return operand->same_as ||
-                  std::ranges::count(operand->layout.strides, 0) > 0;
+              return operand->same_as || may_overlap_itself(*operand);
             });
         if (can_be_checked(call, target) &&
             !(overlaps && call.variant == Variant::kInPlace)) {

@@ -7,6 +7,8 @@
 #include <string>
 #include <string_view>
 
+#include "harness/suite/plan.h"
+
 namespace mpsgate {
 
 // The descriptors that a worker is started with, after stdin, stdout and
@@ -33,7 +35,7 @@ class Mailbox {
   // For the supervisor. Appends all that is waiting.
   void read(std::string& bytes);
 
-  std::atomic<bool> in_reference; // the CPU reference is running
+  std::atomic<Phase> phase;
   std::atomic<bool> stderr_was_read; // set before each read of the worker's
 
  private:

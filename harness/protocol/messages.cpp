@@ -32,12 +32,12 @@ void visit_fields(T& value, Visit& visit) {
     auto& [a, b, c] = value;
     visit(a, b, c);
   } else if constexpr (kIsOneOf<T, Outcome>) {
-    auto& [a, b, c, d] = value;
-    visit(a, b, c, d);
+    auto& [a, b, c, d, e] = value;
+    visit(a, b, c, d, e);
   } else if constexpr (kIsOneOf<T, Runner>) {
     // The supervisor fills in the rest.
     visit(value.device, value.chip, value.gpu_family, value.os, value.torch);
-    visit(value.is_virtual, value.simulated, value.source);
+    visit(value.is_virtual, value.simulated, value.source, value.build);
   } else {
     static_assert(kIsOneOf<T, Setup>);
     auto& [a, b, c, d, e, f, g, h, i, j, k, l] = value;

@@ -2,6 +2,9 @@
 
 #include <dlfcn.h>
 #include <fmt/format.h>
+#include <unistd.h>
+
+#include <array>
 
 namespace mpsgate {
 namespace {
@@ -27,7 +30,31 @@ fs::path build_folder() {
   return folder;
 }
 
+// On a Mac this is the user's own, whatever TMPDIR says.
+fs::path system_temp_folder(std::error_code& error) {
+#ifdef __APPLE__
+  std::array<char, 1024> path{};
+  if (confstr(_CS_DARWIN_USER_TEMP_DIR, path.data(), path.size()) > 0) {
+    return path.data();
+  }
+#endif
+  return fs::temp_directory_path(error);
+}
+
 } // namespace
+
+void remove_graph_folders(int pid) {
+  std::error_code error;
+  const auto prefix = fmt::format("mpsgraph-{}-", pid);
+  for (fs::directory_iterator entry(
+           system_temp_folder(error) / "com.apple.MetalPerformanceShadersGraph",
+           error);
+       entry != fs::directory_iterator(); entry.increment(error)) {
+    if (entry->path().filename().string().starts_with(prefix)) {
+      fs::remove_all(entry->path(), error);
+    }
+  }
+}
 
 fs::path program_path(std::string_view name) {
   return build_folder() / "bin" / name;

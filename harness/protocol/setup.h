@@ -1,5 +1,7 @@
 #pragma once
 
+#include <strings.h>
+
 #include <optional>
 #include <stdexcept>
 #include <string>
@@ -14,8 +16,12 @@ struct SetupError : std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
-// A suite whose name ends in this is a file of saved calls.
-inline constexpr const char* kCallsSuffix = ".calls";
+// Whether this suite's name is that of a file of saved calls.
+inline bool is_calls_file(const std::string& name) {
+  constexpr std::string_view kSuffix = ".calls";
+  return name.size() >= kSuffix.size() &&
+      strcasecmp(&name[name.size() - kSuffix.size()], ".calls") == 0;
+}
 
 // All that a worker knows of its run.
 struct Setup {

@@ -95,7 +95,8 @@ Tolerance tolerance_for(
     }
     auto dtype = expected.scalar_type();
     double relative = ulps_allowed(dtype) * epsilon_of(dtype);
-    auto rest = budget->allowance(i) - budget->reference(i).abs() * relative;
+    auto rest =
+        budget->limits(i).allowed - budget->reference(i).abs() * relative;
     tolerance = {
         std::max(tolerance.relative, relative),
         std::max(tolerance.absolute, largest(rest.clamp_min(0)))};

@@ -5,13 +5,10 @@
 #include <cstdint>
 #include <functional>
 
+#include "harness/suite/plan.h"
 #include "reports/result.h"
 
 namespace mpsgate {
-
-// Whose code is running, so that a crash of the CPU reference is not blamed on
-// the device.
-enum class Phase : std::uint8_t { kDevice, kReference };
 
 // What a running case may know of its surroundings.
 struct Context {

@@ -18,6 +18,11 @@ enum class Hazard : std::uint8_t {
   kNone,
   kLarge, // needs over 4 GiB
   kHang, // can hang a GPU
+  kThreads, // torch's MPS backend is not thread-safe
 };
+
+// Whose code is running. Only a death in kReference is not the device's: by
+// kJudging the device has run, and has not given the CPU's result.
+enum class Phase : std::uint8_t { kDevice, kReference, kJudging };
 
 } // namespace mpsgate

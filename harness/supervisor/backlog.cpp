@@ -17,7 +17,11 @@ constexpr std::size_t kBatchesPerLane = 4;
 } // namespace
 
 Backlog::Backlog(std::vector<Group> groups, int lanes)
-    : groups_(std::move(groups)), lanes_(lanes), queues_(groups_.size()) {}
+    : groups_(std::move(groups)), lanes_(lanes), queues_(groups_.size()) {
+  for (const auto& group : groups_) {
+    ++sizes_[group.source.suite].groups;
+  }
+}
 
 std::optional<Backlog::Turn> Backlog::next_turn(Host host) {
   std::unique_lock lock(mutex_);
@@ -48,7 +52,9 @@ void Backlog::open(
     std::uint64_t digest) {
   std::scoped_lock lock(mutex_);
   ++open_groups_;
-  open_cases_ += indices.size();
+  auto& suite = sizes_[groups_[group].source.suite];
+  ++suite.open_groups;
+  suite.open_cases += indices.size();
   queues_[group] = {.indices = std::move(indices), .digest = digest};
   opened_.notify_all();
 }
@@ -85,11 +91,15 @@ std::uint64_t Backlog::digest(std::size_t group) {
 
 double Backlog::estimated_cases() {
   std::scoped_lock lock(mutex_);
-  if (open_groups_ == 0) {
-    return 0;
+  // One suite's groups may be a thousand times as large as another's.
+  double cases = 0;
+  for (const auto& [name, suite] : sizes_) {
+    cases += static_cast<double>(suite.groups) *
+        (suite.open_groups == 0 ? 1
+                                : static_cast<double>(suite.open_cases) /
+                 static_cast<double>(suite.open_groups));
   }
-  return static_cast<double>(open_cases_ * groups_.size()) /
-      static_cast<double>(open_groups_);
+  return open_groups_ == 0 ? 0 : cases;
 }
 
 } // namespace mpsgate

@@ -2,6 +2,7 @@
 
 #include <condition_variable>
 #include <cstdint>
+#include <map>
 #include <mutex>
 #include <optional>
 #include <vector>
@@ -55,6 +56,12 @@ class Backlog {
     bool abandoned = false;
   };
 
+  struct SuiteSize {
+    std::size_t groups = 0;
+    std::size_t open_groups = 0;
+    std::size_t open_cases = 0;
+  };
+
   const std::vector<Group> groups_;
   const std::size_t lanes_;
   std::mutex mutex_;
@@ -62,7 +69,7 @@ class Backlog {
   std::vector<Queue> queues_;
   std::size_t taken_groups_ = 0;
   std::size_t open_groups_ = 0;
-  std::size_t open_cases_ = 0;
+  std::map<std::string, SuiteSize> sizes_;
 };
 
 } // namespace mpsgate

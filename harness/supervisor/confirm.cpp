@@ -26,7 +26,7 @@ bool is_failure(const Outcome& outcome) {
 // the suspect at the end.
 class Replay {
  public:
-  Replay(Pool& pool, Host host, const History& history, const Suspect& suspect)
+  Replay(Pool& pool, Host host, const CaseLog& history, const Suspect& suspect)
       : isolated_(pool, host),
         limit_(pool.setup().timeout_seconds),
         history_(history),
@@ -50,6 +50,7 @@ class Replay {
     worker.list(*own.source);
     worker.run(own.indices, limit_, [&](std::uint32_t, CaseResult&& result) {
       failed = is_failure(result.outcome);
+      last_outcome_ = std::move(result.outcome);
     });
     return failed;
   }
@@ -68,6 +69,10 @@ class Replay {
     return true;
   }
 
+  const Outcome& last_outcome() const {
+    return last_outcome_;
+  }
+
   const std::string& last_earlier() const {
     return last_earlier_;
   }
@@ -75,9 +80,10 @@ class Replay {
  private:
   Isolated isolated_;
   Seconds limit_;
-  const History& history_;
+  const CaseLog& history_;
   const Suspect& suspect_;
   std::string last_earlier_;
+  Outcome last_outcome_;
 };
 
 // Bisects the first `count` cases. Gives nothing if they are not the cause.
@@ -105,7 +111,7 @@ std::optional<std::string> find_dependence(Replay& replay, std::size_t count) {
 
 } // namespace
 
-void History::add(const Source& source, std::uint32_t index) {
+void CaseLog::add(const Source& source, std::uint32_t index) {
   if (stretches_.empty() || stretches_.back().source != &source) {
     stretches_.push_back({&source, {}});
   }
@@ -113,7 +119,7 @@ void History::add(const Source& source, std::uint32_t index) {
   ++size_;
 }
 
-std::vector<History::Stretch> History::slice(std::size_t begin, std::size_t end)
+std::vector<CaseLog::Stretch> CaseLog::slice(std::size_t begin, std::size_t end)
     const {
   std::vector<Stretch> parts;
   std::size_t start = 0;
@@ -130,8 +136,11 @@ std::vector<History::Stretch> History::slice(std::size_t begin, std::size_t end)
 }
 
 bool Confirmer::wants(const CaseResult& result) {
-  if (!is_failure(result.outcome) ||
-      (result.outcome.verdict != Verdict::kSkip && is_known_(result))) {
+  // Only a fresh worker can show that the device had no part in it.
+  if (result.outcome.cause == kReferenceCrashed) {
+    return true;
+  }
+  if (!is_failure(result.outcome) || is_known_(result)) {
     return false;
   }
   std::scoped_lock lock(mutex_);
@@ -156,14 +165,16 @@ bool Confirmer::may_search() {
 }
 
 Outcome
-Confirmer::confirm(const Suspect& suspect, const History& history, Host host) {
+Confirmer::confirm(const Suspect& suspect, const CaseLog& history, Host host) {
   auto outcome = suspect.result.outcome;
   Replay replay(pool_, host, history, suspect);
   std::string finding =
       "passes alone; the run's searches for a cause were used up";
   try {
     if (replay.fails_alone()) {
-      return outcome;
+      // If the reference got through this time, the device has now had its say.
+      return outcome.verdict == Verdict::kSkip ? replay.last_outcome()
+                                               : outcome;
     }
     if (may_search()) {
       if (auto dependence = find_dependence(replay, suspect.position)) {
@@ -176,7 +187,10 @@ Confirmer::confirm(const Suspect& suspect, const History& history, Host host) {
       finding = "passes when it is run again";
     }
   } catch (const WorkerDied&) {
-    return outcome; // nothing was learnt, so the failure stands
+    // Nothing was learnt, so what was seen stands, and is no longer excused.
+    outcome.verdict =
+        outcome.verdict == Verdict::kSkip ? Verdict::kCrash : outcome.verdict;
+    return outcome;
   }
   outcome.verdict = Verdict::kFlaky;
   outcome.detail = fmt::format("{}\n{}", finding, outcome.detail);

@@ -12,7 +12,7 @@
 namespace mpsgate {
 
 // The cases that one worker has run, in order, at four bytes each.
-class History {
+class CaseLog {
  public:
   struct Stretch {
     const Source* source;
@@ -52,7 +52,7 @@ class Confirmer {
 
   // The first outcome if the case fails alone too. If it does not, a FAIL that
   // names the earlier case that it depends on, or else FLAKY.
-  Outcome confirm(const Suspect& suspect, const History& history, Host host);
+  Outcome confirm(const Suspect& suspect, const CaseLog& history, Host host);
 
  private:
   bool may_search();

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 
 #include "harness/supervisor/interrupt.h"
 #include "reports/shard.h"
@@ -14,9 +15,21 @@ namespace {
 constexpr int kAttempts = 4;
 // Bounds the history's memory, and the time to search it.
 constexpr std::size_t kMostCasesPerWorker = 1'000'000;
-// A group that hangs this often has failed already, and gets less patience.
-constexpr int kTimeoutsAtFullLimit = 2;
-constexpr int kShortLimitDivisor = 60;
+// A group whose hangs have cost this much has failed, and is given up.
+constexpr Seconds kMostLostToHangs{600};
+// Runs of a case that another process's fault spoils, before that stands.
+constexpr int kRunsOfAVictim = 4;
+
+// macOS discards the work of every process when one of them faults, and then
+// all that a process submits once it has faulted a few times.
+bool is_a_victim(const Outcome& outcome) {
+  return row_of(outcome.verdict).fails_gate &&
+      std::ranges::any_of(
+             std::array{"InnocentVictim", "SubmissionsIgnored"},
+             [&](const char* word) {
+               return outcome.detail.find(word) != std::string::npos;
+             });
+}
 
 std::uint64_t digest_of(const Listing& listing) {
   std::uint64_t digest = 0;
@@ -68,10 +81,13 @@ void Lane::run() {
       take_turn(*turn);
     }
   } catch (...) {
-    // Unconfirmed, but seen.
+    // Unconfirmed, but seen. An unconfirmed skip is left for a resumed run.
     for (auto& suspect : suspects_) {
-      crew_.record(std::move(suspect.result));
+      if (suspect.result.outcome.verdict != Verdict::kSkip) {
+        crew_.record(std::move(suspect.result));
+      }
     }
+    record_unsettled();
     throw;
   }
 }
@@ -82,7 +98,9 @@ void Lane::take_turn(Backlog::Turn turn) {
   }
   for (auto batch = crew_.backlog.claim(turn.group); !batch.empty();
        batch = crew_.backlog.claim(turn.group)) {
-    run_batch(turn.group, batch);
+    for (int run = 1; !batch.empty(); ++run) {
+      batch = run_batch(turn.group, batch, run < kRunsOfAVictim);
+    }
   }
 }
 
@@ -113,12 +131,32 @@ void Lane::open(std::size_t group) {
   crew_.backlog.open(group, {}, 0);
 }
 
-void Lane::run_batch(std::size_t group, std::span<const std::uint32_t> batch) {
+std::vector<std::uint32_t> Lane::run_batch(
+    std::size_t group,
+    std::span<const std::uint32_t> batch,
+    bool may_retry) {
   const auto& source = crew_.backlog.group(group).source;
+  std::vector<std::uint32_t> victims;
+  auto on_result = [&](std::uint32_t index, CaseResult&& result) {
+    if (trouble_) {
+      settle(trouble_, result.outcome);
+    }
+    if (may_retry && is_a_victim(result.outcome)) {
+      victims.push_back(index);
+    } else {
+      note(source, index, std::move(result));
+    }
+  };
   bool singly = false;
-  std::optional<Trouble> trouble;
   for (int deaths = 0; !batch.empty();) {
     try {
+      if (lost_to_hangs_[&source] >= kMostLostToHangs) {
+        record_broken(
+            group,
+            {Verdict::kTimeout, "gave up",
+             "hangs took ten minutes, so the other cases were not run"});
+        return {};
+      }
       const auto& listing = list(group);
       if (listed_ != group &&
           digest_of(listing) != crew_.backlog.digest(group)) {
@@ -126,28 +164,42 @@ void Lane::run_batch(std::size_t group, std::span<const std::uint32_t> batch) {
       }
       listed_ = group;
       batch = batch.subspan(worker_->run(
-          batch, limit(group),
-          [&](std::uint32_t index, CaseResult&& result) {
-            if (trouble) {
-              settle(trouble, result.outcome);
-            }
-            note(source, index, std::move(result));
-          },
+          batch, Seconds(crew_.pool.setup().timeout_seconds), on_result,
           !singly));
       if (auto fresh = worker_->take_trouble()) {
-        trouble = std::move(fresh);
         singly = true;
+        if (!is_a_victim(fresh->outcome)) {
+          last_of_trouble_ = {
+              .suite = listing.suite,
+              .id = listing.ids[batch[fresh->cases - 1]]};
+          trouble_ = std::move(fresh);
+        }
       }
       deaths = 0;
       confirm_suspects();
     } catch (const WorkerDied& error) {
       if (++deaths == kAttempts) {
-        return record_broken(group, outcome_of(error));
+        record_broken(group, outcome_of(error));
+        return {};
       }
     } catch (const BadListing& error) {
-      return record_broken(
-          group, Outcome::fail("cannot list cases", error.what()));
+      record_broken(group, Outcome::fail("cannot list cases", error.what()));
+      return {};
     }
+  }
+  if (!victims.empty()) {
+    worker_.reset();
+  }
+  return victims;
+}
+
+// The single runs were cut short, and a resumed run would not know of them.
+void Lane::record_unsettled() {
+  if (trouble_) {
+    trouble_->cases = 1;
+    last_of_trouble_.outcome = Outcome::skip("not run");
+    settle(trouble_, last_of_trouble_.outcome);
+    crew_.record(std::move(last_of_trouble_));
   }
 }
 
@@ -177,7 +229,7 @@ void Lane::note(
     CaseResult&& result) {
   history_.add(source, index);
   if (result.outcome.verdict == Verdict::kTimeout) {
-    ++timeouts_[&source];
+    lost_to_hangs_[&source] += Seconds(crew_.pool.setup().timeout_seconds);
   }
   if (crew_.confirmer.wants(result)) {
     suspects_.push_back({std::move(result), history_.size() - 1});
@@ -199,6 +251,7 @@ void Lane::confirm_suspects() {
 // Cases that could not be listed have no ids, so the group fails in their
 // place.
 void Lane::record_broken(std::size_t group, Outcome outcome) {
+  record_unsettled();
   const auto& source = crew_.backlog.group(group).source;
   auto id = source.id.empty()
       ? fmt::format("{}/{}/*", source.suite, source.group)
@@ -211,15 +264,6 @@ void Lane::record_broken(std::size_t group, Outcome outcome) {
     crew_.record(
         {.suite = source.suite, .id = id, .outcome = std::move(outcome)});
   }
-}
-
-Seconds Lane::limit(std::size_t group) {
-  Seconds full(crew_.pool.setup().timeout_seconds);
-  auto found = timeouts_.find(&crew_.backlog.group(group).source);
-  bool hangs =
-      found != timeouts_.end() && found->second >= kTimeoutsAtFullLimit;
-  return hangs ? std::max(full / kShortLimitDivisor, std::min(full, Seconds(1)))
-               : full;
 }
 
 } // namespace mpsgate

@@ -33,19 +33,26 @@ class Lane {
  private:
   void take_turn(Backlog::Turn turn);
   void open(std::size_t group);
-  void run_batch(std::size_t group, std::span<const std::uint32_t> batch);
+  // Gives the cases whose work the GPU discarded, if `may_retry`.
+  std::vector<std::uint32_t> run_batch(
+      std::size_t group,
+      std::span<const std::uint32_t> batch,
+      bool may_retry);
+  void record_unsettled();
   const Listing& list(std::size_t group);
   void note(const Source& source, std::uint32_t index, CaseResult&& result);
   void confirm_suspects();
   void record_broken(std::size_t group, Outcome outcome);
-  Seconds limit(std::size_t group);
 
   const Crew& crew_;
   std::unique_ptr<Worker> worker_;
   std::optional<std::size_t> listed_; // the group that the worker has listed
-  History history_;
+  CaseLog history_;
   std::vector<Suspect> suspects_;
-  std::map<const Source*, int> timeouts_;
+  // What went wrong in a batch, while its cases are run singly to pin it down.
+  std::optional<Trouble> trouble_;
+  CaseResult last_of_trouble_;
+  std::map<const Source*, Seconds> lost_to_hangs_;
 };
 
 } // namespace mpsgate

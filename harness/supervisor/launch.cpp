@@ -24,7 +24,7 @@ std::map<std::string, std::string> child_environment() {
   return variables;
 }
 
-Launch worker_launch(const Setup& setup, Host host) {
+Command worker_command(const Setup& setup, Host host) {
   auto variables = child_environment();
   for (const char* name :
        {"OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS",
@@ -53,14 +53,14 @@ Launch worker_launch(const Setup& setup, Host host) {
   variables.emplace("MALLOC_TRIM_THRESHOLD_", "268435456");
   variables.emplace("GLIBC_TUNABLES", "glibc.malloc.hugetlb=1");
 
-  Launch launch{.command = {program_path("mpsgate-worker")}};
+  Command command{.words = {program_path("mpsgate-worker")}};
   if (host == Host::kPython) {
-    launch.command = {variables["MPSGATE_PYTHON"], "-m", "mpsgate.worker"};
+    command.words = {variables["MPSGATE_PYTHON"], "-m", "mpsgate.worker"};
   }
   for (const auto& [name, value] : variables) {
-    launch.environment.push_back(fmt::format("{}={}", name, value));
+    command.environment.push_back(fmt::format("{}={}", name, value));
   }
-  return launch;
+  return command;
 }
 
 } // namespace mpsgate

@@ -20,7 +20,7 @@ constexpr int kPollMilliseconds = 20;
 
 } // namespace
 
-Process::Process(const Launch& launch) {
+Process::Process(const Command& command) {
   auto lock = lock_spawning();
   auto [socket, their_socket] = make_link(Link::kSocket);
   auto [their_lifeline, lifeline] = make_link(Link::kPipe);
@@ -29,7 +29,7 @@ Process::Process(const Launch& launch) {
   mailbox_.reset(Mailbox::map(memory.get()));
   never_block(printed);
   pid_ = spawn(
-      launch,
+      command,
       {{STDOUT_FILENO, their_stderr.get()},
        {STDERR_FILENO, their_stderr.get()},
        {kSocketFd, their_socket.get()},
@@ -128,7 +128,7 @@ bool Process::read_printed() {
 void Process::end() {
   death_ = death_from(end_group(std::exchange(pid_, 0)));
   death_.detail = printed().after(death_.detail);
-  death_.in_reference = mailbox_->in_reference;
+  death_.phase = mailbox_->phase;
 }
 
 } // namespace mpsgate

@@ -18,7 +18,7 @@ namespace mpsgate {
 class Process {
  public:
   // Returns at once. Throws SetupError if the program cannot be started.
-  explicit Process(const Launch& launch);
+  explicit Process(const Command& command);
   Process(const Process&) = delete;
   Process& operator=(const Process&) = delete;
   ~Process();

@@ -15,9 +15,9 @@ constexpr std::chrono::seconds kLogInterval{10};
 constexpr std::size_t kBarCells = 24;
 constexpr const char* kClearLine = "\r\x1b[K";
 
-double fraction_done(const Tally& tally) {
-  return tally.expected > 0
-      ? std::min(static_cast<double>(tally.cases) / tally.expected, 1.0)
+double fraction_done(const Headway& headway) {
+  return headway.expected > 0
+      ? std::min(static_cast<double>(headway.cases) / headway.expected, 1.0)
       : 0;
 }
 
@@ -35,11 +35,11 @@ bool is_terminal(int descriptor) {
       (kind == nullptr || std::string_view(kind) != "dumb");
 }
 
-std::string progress_text(const Tally& tally, double seconds) {
-  auto done = fraction_done(tally);
+std::string progress_text(const Headway& headway, double seconds) {
+  auto done = fraction_done(headway);
   auto text = fmt::format(
-      "{:2}% {} cases, {} failed", static_cast<int>(100 * done), tally.cases,
-      tally.failed);
+      "{:2}% {} cases, {} failed", static_cast<int>(100 * done), headway.cases,
+      headway.failed);
   if (done > 0) {
     auto left = static_cast<long>(seconds * (1 - done) / done);
     text += fmt::format(", {}:{:02} left", left / 60, left % 60);
@@ -55,13 +55,13 @@ Progress::~Progress() {
   }
 }
 
-void Progress::show(const Tally& tally) {
+void Progress::show(const Headway& headway) {
   auto now = Clock::now();
   auto text = progress_text(
-      tally, std::chrono::duration<double>(now - started_).count());
+      headway, std::chrono::duration<double>(now - started_).count());
   if (on_terminal_) {
     std::string bar(
-        static_cast<std::size_t>(fraction_done(tally) * kBarCells), '#');
+        static_cast<std::size_t>(fraction_done(headway) * kBarCells), '#');
     auto line = fmt::format("[{:.<{}}] {}", bar, kBarCells, text);
     std::fputs(
         (kClearLine + line.substr(0, terminal_columns() - 1)).c_str(), stderr);

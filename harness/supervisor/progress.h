@@ -6,7 +6,7 @@
 
 namespace mpsgate {
 
-struct Tally {
+struct Headway {
   std::uint64_t cases = 0;
   std::uint64_t failed = 0;
   double expected = 0; // an estimate until every group is listed
@@ -21,7 +21,7 @@ class Progress {
   Progress& operator=(const Progress&) = delete;
   ~Progress();
 
-  void show(const Tally& tally);
+  void show(const Headway& headway);
 
  private:
   using Clock = std::chrono::steady_clock;
@@ -32,7 +32,7 @@ class Progress {
 };
 
 // "41% 123456 cases, 2 failed, 1:05 left"
-std::string progress_text(const Tally& tally, double seconds);
+std::string progress_text(const Headway& headway, double seconds);
 
 // Whether the descriptor is a terminal that takes escape sequences.
 bool is_terminal(int descriptor);

@@ -35,13 +35,13 @@ void run_schedule(const Schedule& schedule, Pool& pool, RunWriter& writer) {
     std::scoped_lock lock(mutex);
     return schedule.is_known(failure);
   });
-  Tally tally;
+  Headway headway;
   auto record = [&](CaseResult&& result) {
     std::scoped_lock lock(mutex);
     writer.add(result);
-    ++tally.cases;
+    ++headway.cases;
     if (row_of(result.outcome.verdict).fails_gate) {
-      ++tally.failed;
+      ++headway.failed;
       schedule.on_failure(result);
     }
   };
@@ -66,8 +66,8 @@ void run_schedule(const Schedule& schedule, Pool& pool, RunWriter& writer) {
       while (lane.wait_for(kRefresh) != std::future_status::ready) {
         std::scoped_lock lock(mutex);
         writer.flush();
-        tally.expected = backlog.estimated_cases();
-        progress.show(tally);
+        headway.expected = backlog.estimated_cases();
+        progress.show(headway);
       }
       lane.get();
     }

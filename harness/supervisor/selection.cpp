@@ -76,7 +76,7 @@ class Selector {
     add_suites(worker(Host::kNative).suites(), Host::kNative);
     add_suites(kPythonSuites, Host::kPython);
     for (const auto& name : filters_.suites) {
-      if (name.ends_with(kCallsSuffix)) {
+      if (is_calls_file(name)) {
         add_suites({{.name = name, .groups_are_ops = true}}, Host::kNative);
       }
       if (!suites_.contains(name) && python_problem().empty()) {

@@ -15,6 +15,8 @@
 
 #include "harness/protocol/mailbox.h"
 
+#include "harness/protocol/paths.h"
+
 namespace mpsgate {
 namespace {
 
@@ -64,7 +66,7 @@ std::pair<Descriptor, Descriptor> make_link(Link kind) {
   return {set_aside(first), set_aside(second)};
 }
 
-pid_t spawn(const Launch& launch, const std::map<int, int>& descriptors) {
+pid_t spawn(const Command& command, const std::map<int, int>& descriptors) {
   posix_spawn_file_actions_t actions;
   posix_spawn_file_actions_init(&actions);
   posix_spawn_file_actions_addopen(
@@ -75,17 +77,16 @@ pid_t spawn(const Launch& launch, const std::map<int, int>& descriptors) {
   posix_spawnattr_t attributes;
   posix_spawnattr_init(&attributes);
   posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETPGROUP);
-  auto command = c_strings(launch.command);
-  auto environment = c_strings(launch.environment);
+  auto words = c_strings(command.words);
+  auto environment = c_strings(command.environment);
   pid_t pid = 0;
   int error = posix_spawnp(
-      &pid, command[0], &actions, &attributes, command.data(),
-      environment.data());
+      &pid, words[0], &actions, &attributes, words.data(), environment.data());
   posix_spawnattr_destroy(&attributes);
   posix_spawn_file_actions_destroy(&actions);
   if (error != 0) {
     throw SetupError(
-        fmt::format("cannot start {}: {}", command[0], std::strerror(error)));
+        fmt::format("cannot start {}: {}", words[0], std::strerror(error)));
   }
   return pid;
 }
@@ -127,6 +128,7 @@ int end_group(pid_t pid) {
   int status = 0;
   while (waitpid(pid, &status, 0) < 0 && errno == EINTR) {
   }
+  remove_graph_folders(pid);
   return status;
 }
 

@@ -41,7 +41,7 @@ struct Death {
   Verdict verdict = Verdict::kCrash; // or kTimeout
   std::string cause; // "SIGSEGV", "exit 1", "timeout"
   std::string detail; // ends with the last of its stderr
-  bool in_reference = false;
+  Phase phase = Phase::kDevice;
 };
 
 // Hold this from making a child's descriptors until it has started: another
@@ -61,7 +61,7 @@ std::pair<Descriptor, Descriptor> make_link(Link kind);
 // Forking is unsafe once Metal has started. The child leads its own process
 // group, so Ctrl-C reaches only the supervisor, and one kill ends all of it.
 // `descriptors` maps the child's numbers to ours. Throws SetupError.
-pid_t spawn(const Launch& launch, const std::map<int, int>& descriptors);
+pid_t spawn(const Command& command, const std::map<int, int>& descriptors);
 
 // Leaves the child to be reaped by `end_group`.
 bool has_ended(pid_t pid);

@@ -19,13 +19,20 @@ std::string describe(std::string_view doing, const Death& death) {
 }
 
 Outcome outcome_of(const Death& death) {
-  if (death.in_reference) {
+  // A kill comes from outside, wherever the worker happens to be.
+  bool killed = death.cause == "SIGKILL" || death.cause == "SIGTERM";
+  if (death.phase == Phase::kReference && !killed) {
     return Outcome::skip(
         std::string(kReferenceCrashed),
         fmt::format("{}\n{}", death.cause, death.detail));
   }
+  const char* when = death.phase == Phase::kJudging
+      ? "while judging a result that is not the CPU's\n"
+      : "";
   return {
-      .verdict = death.verdict, .cause = death.cause, .detail = death.detail};
+      .verdict = death.verdict,
+      .cause = death.cause,
+      .detail = when + death.detail};
 }
 
 } // namespace
@@ -34,7 +41,7 @@ WorkerDied::WorkerDied(std::string_view doing, Death how)
     : std::runtime_error(describe(doing, how)), death(std::move(how)) {}
 
 Worker::Worker(const Setup& setup, Host host)
-    : process_(worker_launch(setup, host)),
+    : process_(worker_command(setup, host)),
       host_(host),
       case_limit_(setup.timeout_seconds) {
   process_.send(setup);

@@ -12,11 +12,14 @@
 #include <cstdlib>
 #include <thread>
 
+#include "harness/protocol/paths.h"
+
 namespace mpsgate {
 namespace {
 
 // Skips static destructors, in which some builds of torch crash.
 [[noreturn]] void end_process_group() {
+  remove_graph_folders(getpid());
   kill(-getpid(), SIGKILL);
   std::_Exit(0);
 }
@@ -77,8 +80,7 @@ void Channel::send(const Reply& reply) {
 }
 
 void Channel::enter(Phase phase) {
-  mailbox_->in_reference.store(
-      phase == Phase::kReference, std::memory_order_relaxed);
+  mailbox_->phase.store(phase, std::memory_order_relaxed);
 }
 
 bool Channel::printed() {

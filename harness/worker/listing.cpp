@@ -68,7 +68,7 @@ bool selects(const std::set<std::string>& filter, const std::string& name) {
 } // namespace
 
 const Suite& suite_named(const std::string& name) {
-  if (name.ends_with(kCallsSuffix)) {
+  if (is_calls_file(name)) {
     static std::map<std::string, Suite> saved;
     if (!saved.contains(name)) {
       saved.emplace(name, read_saved_calls(name));

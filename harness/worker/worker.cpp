@@ -1,6 +1,5 @@
 #include "harness/worker/worker.h"
 
-#include <ATen/Context.h>
 #include <ATen/Parallel.h>
 #include <c10/util/Exception.h>
 #include <dlfcn.h>
@@ -13,9 +12,12 @@
 #include <fstream>
 
 #include "fixtures/faults/faults.h"
+#include "harness/cases/hazards.h"
+#include "harness/check/plain_reference.h"
 #include "harness/check/silence.h"
 #include "harness/device/device.h"
 #include "harness/device/platform.h"
+#include "harness/device/probe.h"
 #include "harness/worker/channel.h"
 #include "harness/worker/listing.h"
 #include "harness/worker/lookahead.h"
@@ -34,6 +36,7 @@ constexpr std::chrono::milliseconds kMemoryInterval{5};
 void make_expendable() {
   rlimit no_core{0, 0};
   setrlimit(RLIMIT_CORE, &no_core);
+  silence_crash_reporter();
   std::setvbuf(stdout, nullptr, _IONBF, 0);
 #ifdef __linux__
   std::ofstream("/proc/self/oom_score_adj") << 1000;
@@ -57,12 +60,6 @@ void announce(const std::string& op) {
   if (listener != nullptr) {
     listener(op.c_str());
   }
-}
-
-Outcome skip_hazard(Hazard hazard) {
-  return Outcome::skip(
-      hazard == Hazard::kLarge ? "needs over 4 GiB (--allow large)"
-                               : "can hang a GPU (--allow hang)");
 }
 
 class Server {
@@ -96,6 +93,7 @@ class Server {
       } else {
         open();
       }
+      context_.runner.build = describe_build(setup.libraries);
       channel_.send(Opened{context_.runner, {}});
     } catch (const DeviceUnavailable& error) {
       channel_.send(Opened{describe_host(setup.device), error.what()});
@@ -194,7 +192,7 @@ class Server {
         }
       }
       if (error) {
-        return device_works(context_.device);
+        return still_computes(context_.device);
       }
       bool fit = run(*due[i], [&](const Context&) { return lookahead.run(i); });
       batches_ = !lookahead.gave_up();
@@ -208,19 +206,18 @@ class Server {
   bool run(const Case& one, const std::function<Outcome(const Context&)>& how) {
     channel_.enter(Phase::kDevice);
     channel_.send(Started{one.id, one.op, one.dtype});
-    bool allowed = one.hazard == Hazard::kNone ||
-        std::ranges::count(setup_.allowed, one.hazard) > 0;
-    auto outcome =
-        allowed ? run_guarded(how, context_) : skip_hazard(one.hazard);
+    auto skip = skip_for(one.hazard, context_, setup_.allowed);
+    auto outcome = skip ? *skip : run_guarded(how, context_);
     channel_.enter(Phase::kDevice);
     // A case that did not pass may have left work queued, or the device broken.
-    bool healthy =
-        outcome.verdict == Verdict::kPass || device_works(context_.device);
+    bool healthy = outcome.verdict == Verdict::kPass ||
+        (outcome.verdict == Verdict::kSkip ? device_works(context_.device)
+                                           : still_computes(context_.device));
     bool printed = channel_.printed();
     channel_.send(Finished{std::move(outcome), printed});
     if (printed) {
       channel_.receive();
-      healthy = healthy && device_works(context_.device);
+      healthy = healthy && still_computes(context_.device);
     }
     return healthy && !has_grown_too_large();
   }
@@ -261,10 +258,7 @@ void worker_main() {
   make_expendable();
   // Workers are the parallelism.
   at::set_num_threads(1);
-  // oneDNN writes out of bounds where a window is larger than its input, and
-  // NNPACK's transforms are less exact than plain sums.
-  at::globalContext().setUserEnabledMkldnn(false);
-  at::globalContext().setUserEnabledNNPACK(false);
+  PlainReference plain;
   // Warnings would make every case that causes one wait for the supervisor.
   Silence silence;
   server.serve();

@@ -17,7 +17,10 @@ def _run(plan: _engine.Plan, dtype: torch.dtype, context: _engine.Context) -> _e
     from hypothesis.configuration import set_hypothesis_home_dir
     from hypothesis.stateful import run_state_machine_as_test
 
+    from mpsgate.devices import give_a_module
     from mpsgate.stateful import AliasingMachine
+
+    give_a_module(context.device)
 
     @hypothesis.seed(plan.seed)
     def start() -> AliasingMachine:

@@ -10,6 +10,7 @@
 
 #include "harness/calls/case_id.h"
 #include "harness/calls/dtypes.h"
+#include "harness/cases/hazards.h"
 #include "harness/check/check.h"
 #include "suites/regressions/regression.h"
 
@@ -57,11 +58,14 @@ Outcome check_against(const Call& call, const std::vector<double>& right, const 
 Case case_of(std::string id, const std::string& call_id, const std::vector<double>& right) {
   auto call = parse_id(call_id);
   auto dtype = main_dtype(call);
+  // Each entry says for itself whether it is large.
+  auto hazard = hazard_of(call);
   return {
       .id = std::move(id),
       .op = mpsgate::base_name(call.op),
       .dtype = dtype ? std::string(long_name(*dtype)) : "",
-      .run = [call, right](const Context& context) { return check_against(call, right, context); }};
+      .run = [call, right](const Context& context) { return check_against(call, right, context); },
+      .hazard = hazard == Hazard::kLarge ? Hazard::kNone : hazard};
 }
 
 std::vector<Case> cases_of(const Plan& /*plan*/, const std::string& mechanism) {
@@ -76,7 +80,9 @@ std::vector<Case> cases_of(const Plan& /*plan*/, const std::string& mechanism) {
     } else {
       continue;
     }
-    cases.back().hazard = regression.hazard;
+    if (regression.hazard != Hazard::kNone) {
+      cases.back().hazard = regression.hazard;
+    }
     if (!regression.control.empty()) {
       cases.push_back(case_of(control_id_of(regression), regression.control, {}));
     }

@@ -11,9 +11,6 @@ TEST(ErrorsOracle, TellsALackFromAFault) {
   auto accepting = [](const Target&, Stack& stack) { stack.resize(1); };
   EXPECT_EQ(verdict("neg(self=f32[3])", raising("buffer too small")), "error");
   EXPECT_EQ(
-      verdict("neg(self=f32[3])", raising("lengths > 512 are not supported")),
-      "error");
-  EXPECT_EQ(
       verdict("neg(self=f32[3])", raising("neg not implemented for 'Float'")),
       "the device lacks this dtype");
   EXPECT_EQ(
@@ -61,6 +58,85 @@ TEST(ErrorsOracle, TakesForALackOnlyWhatThePlainestCallMeetsToo) {
       "error");
 }
 
+// The words are those of torch 2.13's macOS wheel, and of TorchCTS's run on an
+// M3 Max.
+TEST(ErrorsOracle, JudgesMpsRefusalsByBehaviourWhateverTheirWords) {
+  auto when_long = [](const at::Tensor& x) { return x.numel() > 512; };
+  auto when_strided = [](const at::Tensor& x) { return !x.is_contiguous(); };
+  for (const char* message :
+       {"Convolution is supported only for Floating types",
+        "Only float is supported!", "Only float and half dtypes are supported",
+        "MPS currently supports float32 only",
+        "it does not have support for that dtype", "Undefined type",
+        "random_mps handles only integral types",
+        "Failed to create function state object for: mul_dense_ushort_ushort",
+        "Output channels > 65536 not supported at the MPS device.",
+        "Non-divisible input sizes are not implemented on MPS device yet"}) {
+    EXPECT_THAT(
+        verdict("neg(self=f16[600]:stepped0)", refusing_some(message, is_half)),
+        testing::HasSubstr("the device lacks"))
+        << message;
+    EXPECT_EQ(
+        verdict("neg(self=f16[600])", refusing_some(message, when_long)),
+        "error")
+        << message;
+    EXPECT_EQ(
+        verdict(
+            "neg(self=f16[9]:stepped0)", refusing_some(message, when_strided)),
+        "error")
+        << message;
+  }
+}
+
+TEST(ErrorsOracle, TakesAKernelThatOnlyDenseOperandsMissForABug) {
+  auto dense_half = [](const at::Tensor& x) {
+    return is_half(x) && x.is_contiguous();
+  };
+  EXPECT_EQ(
+      verdict(
+          "neg(self=f16[9])",
+          refusing_some("Failed to create function state object", dense_half)),
+      "error");
+}
+
+TEST(ErrorsOracle, TakesARefusedFlagOrModeForAMissingForm) {
+  auto refusing = [](const char* message, int place, c10::IValue value) {
+    return [=](const Target& real, Stack& stack) {
+      TORCH_CHECK(stack[place] != value, message);
+      real.reference(stack);
+    };
+  };
+  EXPECT_EQ(
+      verdict(
+          "floor_divide.Scalar(self=f32[3],other=0)",
+          refusing("no", 1, c10::IValue(0))),
+      "error");
+  EXPECT_EQ(
+      verdict(
+          "sort(self=f32[3],dim=0,descending=True)",
+          refusing("MPS doesn't allow descending == True", 2, true)),
+      "the device lacks this form of the op");
+  EXPECT_EQ(
+      verdict(
+          "grid_sampler_3d(input=f32[1,1,2,2,2],grid=f32[1,1,1,1,3],"
+          "interpolation_mode=1,padding_mode=0,align_corners=True)",
+          refusing("Unsupported Nearest interpolation", 2, 1)),
+      "the device lacks this form of the op");
+}
+
+TEST(ErrorsOracle, SendsATargetThatALossIgnores) {
+  auto with_target = [](const std::string& target) {
+    return check(
+               parse_id(
+                   "cross_entropy_loss(self=f32[2,3],target=i64[2]{0," +
+                   target + "})"),
+               {.send_invalid_calls = false})
+        .verdict;
+  };
+  EXPECT_EQ(with_target("-100"), Verdict::kPass);
+  EXPECT_EQ(with_target("-1"), Verdict::kSkip);
+}
+
 TEST(ErrorsOracle, TakesNoMalfunctionForALack) {
   for (const char* message :
        {"Failed to created pipeline state object: unsupported alloca",
@@ -101,12 +177,12 @@ TEST(ErrorsOracle, DoesNotTakeAMissingKernelForARefusal) {
   };
   EXPECT_EQ(
       verdict("erfinv(self=c64[3])", missing), "the device lacks this op");
-  auto limited = [](const Target&, Stack&) {
-    TORCH_CHECK(false, "more than 2 elements are not supported");
+  auto only_strided = [](const Target& real, Stack& stack) {
+    TORCH_CHECK_NOT_IMPLEMENTED(
+        stack[0].toTensor().is_contiguous(), "Could not run 'aten::neg'");
+    real.reference(stack);
   };
-  EXPECT_EQ(
-      verdict("neg(self=f32[3])", limited),
-      "the device lacks this form of the op");
+  EXPECT_EQ(verdict("neg(self=f32[3]:stepped0)", only_strided), "error");
 }
 
 TEST(ErrorsOracle, KeepsUncheckedIndicesFromADeviceThatTakesOnlyValidCalls) {

@@ -31,6 +31,27 @@ TEST(TiesOracle, AllowsAnyValueThatIsAsFrequent) {
   EXPECT_EQ(twisted("mode(self=f32[5]{1,1,2,2,3})", mode(3, 3)), "values");
 }
 
+TEST(TiesOracle, LetsAGradientGoToAnyOfEqualElements) {
+  auto sorted_from = [](const std::vector<std::int64_t>& order) -> Change {
+    return [order](const at::Tensor& x) { return x.take(at::tensor(order)); };
+  };
+  std::string id = "msort(self=f32[3]{1,1,2}:grad)/grad";
+  EXPECT_EQ(computed(id, sorted_from({1, 0, 2})), "pass");
+  EXPECT_EQ(
+      changed(id, [](const at::Tensor& x) { return x + (x - x.detach()); }),
+      "gradient");
+}
+
+TEST(TiesOracle, LetsABoundBeRoundedToTheDtype) {
+  std::string id =
+      "threshold(self=bf16[2]{1.953125,3},threshold=1.9517877,value=7)";
+  auto gives = [](const std::vector<float>& values) -> Change {
+    return [values](const at::Tensor& x) { return at::tensor(values).to(x); };
+  };
+  EXPECT_EQ(changed(id, gives({7, 3})), "pass");
+  EXPECT_EQ(changed(id, gives({7, 7})), "values");
+}
+
 TEST(CollisionsOracle, AllowsAnyOfTheWrites) {
   std::string id =
       "scatter.src(self=f32[2]{0},dim=0,index=i64[2]{0},src=f32[2]{5,7})";
@@ -57,6 +78,25 @@ TEST(FactorisationsOracle, AllowsSignsThatCancel) {
         "pass")
         << id;
   }
+}
+
+TEST(FactorisationsOracle, AllowsAnyOrthonormalFactorOfAnEmptyMatrix) {
+  auto with_vh = [](double factor) {
+    return twisted("linalg_svd(A=f32[0,3])", [=](Stack&, Stack& results) {
+      results[2] = results[2].toTensor() * factor;
+    });
+  };
+  EXPECT_EQ(with_vh(-1), "pass");
+  EXPECT_EQ(with_vh(2), "values");
+}
+
+TEST(RandomOracle, JudgesGradientsToo) {
+  std::string id = "dropout(input=f32[20]:grad,p=0.5,train=True)/grad/repeated";
+  EXPECT_EQ(changed(id, scaled(1)), "pass");
+  EXPECT_EQ(
+      changed(
+          id, [](const at::Tensor& x) { return x + (x - x.detach()) * 99; }),
+      "distribution");
 }
 
 TEST(RandomOracle, JudgesSupportSeedingAndDistribution) {

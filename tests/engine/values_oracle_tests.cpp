@@ -238,7 +238,7 @@ TEST(GradientOracle, HasABudgetForAttentionWithEmptyHeads) {
   EXPECT_EQ(changed(id, off_by(0.001)), "gradient");
 }
 
-TEST(GradientOracle, AllowsEitherOfTheCpusAttentionKernelsInHalf) {
+TEST(GradientOracle, FailsNeitherOfTheCpusAttentionKernelsInHalf) {
   // Dense operands take the fused kernel, and these the plain one.
   auto dense = [](const Target& real, Stack& stack) {
     for (int i = 0; i < 3; ++i) {
@@ -246,13 +246,13 @@ TEST(GradientOracle, AllowsEitherOfTheCpusAttentionKernelsInHalf) {
     }
     real.reference(stack);
   };
-  EXPECT_EQ(
+  EXPECT_THAT(
       verdict(
           "scaled_dot_product_attention(query=f16[2,1025,2,2]:1..9:grad,key=f16"
           "[2,1025,2,2]:1..9:expanded3:grad,value=f16[2,1025,2,2]:1..9:grad,is_"
           "causal=True,scale=0.3)/grad",
           dense),
-      "pass");
+      testing::HasSubstr("too ill conditioned"));
 }
 
 } // namespace

@@ -5,16 +5,16 @@
 namespace mpsgate {
 namespace {
 
-TEST(Pattern, OnlyTheStarIsSpecial) {
-  EXPECT_TRUE(Pattern("add(*[5]*)").matches("add(f32[5]:transposed)"));
-  EXPECT_FALSE(Pattern("add([5])").matches("add(5)"));
-  EXPECT_FALSE(Pattern("add").matches("addmm"));
-  EXPECT_FALSE(Pattern("ab*ba").matches("aba"));
+TEST(Wildcard, OnlyTheStarIsSpecial) {
+  EXPECT_TRUE(Wildcard("add(*[5]*)").matches("add(f32[5]:transposed)"));
+  EXPECT_FALSE(Wildcard("add([5])").matches("add(5)"));
+  EXPECT_FALSE(Wildcard("add").matches("addmm"));
+  EXPECT_FALSE(Wildcard("ab*ba").matches("aba"));
 }
 
-TEST(Pattern, AnEscapedTextMatchesOnlyItself) {
+TEST(Wildcard, AnEscapedTextMatchesOnlyItself) {
   for (const std::string text : {"a*b", "a\\*b", "a\\", "**"}) {
-    EXPECT_EQ(Pattern(Pattern::escape(text)).literal(), text);
+    EXPECT_EQ(Wildcard(Wildcard::escape(text)).literal(), text);
   }
 }
 

@@ -42,10 +42,10 @@ TEST(Backlog, HandsOutEachCaseOnce) {
   EXPECT_EQ(backlog.estimated_cases(), 50'704);
 }
 
-TEST(History, SlicesAcrossGroups) {
+TEST(CaseLog, SlicesAcrossGroups) {
   Source first;
   Source second;
-  History history;
+  CaseLog history;
   for (auto [source, index] :
        {std::pair(&first, 4), {&first, 5}, {&second, 0}, {&second, 2}}) {
     history.add(*source, index);

@@ -73,7 +73,7 @@ runs:
         SOURCE: ${{ inputs.source }}
 
     - if: steps.plan.outputs.micromamba == ''
-      uses: mamba-org/setup-micromamba@v2
+      uses: mamba-org/setup-micromamba@v3
       with:
         init-shell: none
 
@@ -84,6 +84,22 @@ runs:
         path: ~/.cache/mpsgate
         key: ${{ steps.plan.outputs.cache }}-${{ steps.plan.outputs.sources }}
         restore-keys: ${{ steps.plan.outputs.cache }}-
+
+    # Saved before the run, so that a job that runs out of time need not build again.
+    - id: build
+      if: inputs.mode != 'merge' && steps.cache.outcome == 'success' && steps.cache.outputs.cache-hit != 'true'
+      shell: bash
+      run: bash "$GITHUB_ACTION_PATH/gate.sh" build
+      env:
+        TORCH: ${{ inputs.torch }}
+        PYTHON: ${{ inputs.python }}
+        SOURCE: ${{ inputs.source }}
+
+    - if: steps.build.outputs.status == '0'
+      uses: actions/cache/save@v5
+      with:
+        path: ~/.cache/mpsgate
+        key: ${{ steps.plan.outputs.cache }}-${{ steps.plan.outputs.sources }}
 
     - id: run
       if: inputs.mode != 'merge'
@@ -143,13 +159,6 @@ runs:
       with:
         path: ${{ steps.plan.outputs.folder }}/baseline
         key: ${{ steps.plan.outputs.baseline }}-${{ github.sha }}
-
-    # A merge job records no seed calls, so its cache would slow the jobs that do.
-    - if: inputs.mode != 'merge' && steps.cache.outcome == 'success' && steps.cache.outputs.cache-hit != 'true' && steps.run.outputs.status != '2'
-      uses: actions/cache/save@v5
-      with:
-        path: ~/.cache/mpsgate
-        key: ${{ steps.plan.outputs.cache }}-${{ steps.plan.outputs.sources }}
 
     - if: inputs.mode != 'run'
       uses: actions/upload-artifact@v7

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# gate.sh run|report. Gives the exit status as an output, so that the steps after
+# gate.sh build|run|report. Gives the exit status as an output, so that the steps after
 # it still run; the action's last step exits with it.
 set -euo pipefail
 
@@ -10,12 +10,15 @@ add_option() {
 add_option --torch "$TORCH"
 add_option --python "$PYTHON"
 add_option --source "$SOURCE"
-command+=("$1")
-add_option --config "$CONFIG"
 status=0
 
+build() {
+  "${command[@]}" --version || status=$?
+}
+
 run() {
-  command+=(--out "$FOLDER/runs/own")
+  command+=(run --out "$FOLDER/runs/own")
+  add_option --config "$CONFIG"
   add_option --runner "$RUNNER"
   add_option --shard "$SHARD"
   add_option --device "$DEVICE"
@@ -27,7 +30,8 @@ run() {
 }
 
 report() {
-  command+=("$FOLDER/runs" --out "$FOLDER/report" --github)
+  command+=(report "$FOLDER/runs" --out "$FOLDER/report" --github)
+  add_option --config "$CONFIG"
   if [ -n "$(find "$FOLDER/baseline" -name run.json 2>/dev/null)" ]; then
     add_option --against "$FOLDER/baseline"
   fi
@@ -45,5 +49,9 @@ report() {
   cp -R "$FOLDER/runs" "$FOLDER/baseline"
 }
 
-if [ "$1" = run ]; then run; else report; fi
+case $1 in
+  build) build ;;
+  run) run ;;
+  *) report ;;
+esac
 echo "status=$status" >>"$GITHUB_OUTPUT"

@@ -55,6 +55,7 @@ class Hazard(enum.Enum):
     NONE = 0
     LARGE = 1
     HANG = 2
+    THREADS = 3
 
 class Plan:
     def __init__(self, level: Level = Level.QUICK, seed: int = 0) -> None: ...
@@ -217,8 +218,12 @@ def check(call: Call, target: Target, context: Context) -> Outcome: ...
 def check_guarded(call: Call, target: Target, context: Context) -> Outcome:
     """For use outside a worker: a pass that torch's CPU fallback served becomes a skip."""
 
-def is_safe(call: Call, target: Target) -> bool:
+def is_safe(call: Call, context: Context) -> bool:
     """Whether the call can run with no supervisor behind it."""
+
+def may_hang(call: Call, context: Context) -> bool: ...
+def with_backward(call: Call, target: Target) -> Call | None:
+    """The call with gradients for all that can have one; None if nothing can."""
 
 def shrink(
     call: Call, failure: Outcome, target: Target, context: Context

@@ -46,14 +46,16 @@ def check(
     with torch.random.fork_rng(devices=[]):
         example = make_example(fn, reference, example_args, kwargs or {})
         summary = Summary.of(context.runner)
-        _check_all([example.call], example, context, summary)
-        if not summary.passed:
-            raise Unverified(f"{example.name} was not checked: {next(iter(summary.skipped))}")
+        wants_backward = any(t.requires_grad for t in tensors_in((example_args, kwargs)))
+        for call in _example_calls(example, wants_backward):
+            _check_all([call], example, context, summary)
+            if summary.skipped:
+                raise Unverified(f"{example.name} was not checked: {next(iter(summary.skipped))}")
         if level != "smoke":
             calls = _engine.mutate(
                 [example.call], example.target, _engine.Plan(levels[level], seed)
             )
-            safe = [call for call in calls[1:] if _engine.is_safe(call, example.target)]
+            safe = [call for call in calls[1:] if _engine.is_safe(call, context)]
             _check_all(safe, example, context, summary)
     return summary
 
@@ -86,6 +88,16 @@ def mismatch(
     error = Mismatch(heading + textwrap.indent("\n".join(["", *lines]), "  "))
     error.cause, error.case = outcome.cause, smallest.id
     return error
+
+
+def _example_calls(example: Example, wants_backward: bool) -> list[_engine.Call]:
+    calls = [_engine.Call(example.call)]
+    if wants_backward and (backward := _engine.with_backward(example.call, example.target)):
+        calls.append(backward)
+    # One draw says nothing of a distribution.
+    for call in calls if example.target.traits.random else ():
+        call.history = _engine.History.REPEATED
+    return calls
 
 
 def _check_all(

@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import os
 import sys
+import types
 from collections.abc import Iterable, Iterator
 
 import torch
@@ -44,6 +45,7 @@ def open_context(name: Device = None) -> _engine.Context:
                 del _opened[other]
             if not context.runner.source:
                 prepare_python_for_simulator()
+        give_a_module(context.device)
         _opened[name] = context
     Defaults.runner = _opened[name].runner
     return _engine.Context(_opened[name])
@@ -62,6 +64,12 @@ def inject(*faults: str, device: Device = None) -> Iterator[None]:
 def default_name() -> str:
     native = "mps" if sys.platform == "darwin" else "sim"
     return Defaults.device or os.environ.get("MPSGATE_DEVICE") or native
+
+
+def give_a_module(device: torch.device) -> None:
+    """torch's Python wants one for each backend, and a library that was only loaded has none."""
+    if not hasattr(torch, device.type):
+        torch._register_device_module(device.type, types.ModuleType(f"torch.{device.type}"))
 
 
 def prepare_python_for_simulator() -> None:

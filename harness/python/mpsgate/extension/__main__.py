@@ -113,6 +113,10 @@ def _check_extension() -> int:
     status = subprocess.run([*command, "--out", options.out, *for_run], env=env).returncode
     if status == 1:
         _explain(options.out)
+    outcomes = dict(_engine.read_outcomes(options.out)) if status == 3 else {}
+    example = outcomes.get(f"{SUITE}/example")
+    if example and example.verdict == _engine.Verdict.SKIP:
+        print(f"\nThe example was not verified: {example.detail or example.cause}")
     return status
 
 

@@ -37,12 +37,29 @@ def register(subject: Subject) -> None:
     def cases(plan: _engine.Plan, group: str) -> list[_engine.Case]:
         signature = Signature(_extension, *subject.arguments)
         example = signature.describe(signature.target(_extension, _extension, _engine.Traits()))
+        runs = {
+            trial.name: functools.partial(_run, subject, signature, trial)
+            for trial in _trials(example)
+        }
+        runs["reference"] = functools.partial(_note_reference, subject)
+        seen: list[_engine.Outcome] = []
+
+        def run(name: str, context: _engine.Context) -> _engine.Outcome:
+            outcome = runs[name](context)
+            # A refusal or an empty call shows nothing of a kernel that cannot run here at all.
+            if outcome.verdict == _engine.Verdict.PASS and name != "example":
+                seen[:] = seen or [runs["example"](context)]
+                return seen[0] if seen[0].verdict == _engine.Verdict.SKIP else outcome
+            return outcome
+
         return [
             _engine.Case(
-                f"{SUITE}/{trial.name}", functools.partial(_run, subject, signature, trial)
+                f"{SUITE}/{name}",
+                functools.partial(run, name),
+                hazard=_engine.Hazard.THREADS if name == "threads" else _engine.Hazard.NONE,
             )
-            for trial in _trials(example)
-        ] + [_engine.Case(f"{SUITE}/reference", lambda _: _note_reference(subject))]
+            for name in runs
+        ]
 
     _engine.register_suite(SUITE, "what kills extensions", lambda: ["trials"], cases)
 
@@ -116,7 +133,7 @@ def _run(
     return _engine.Outcome.fail("error", str(refusals[0]))
 
 
-def _note_reference(subject: Subject) -> _engine.Outcome:
+def _note_reference(subject: Subject, _: _engine.Context) -> _engine.Outcome:
     if subject.reference_function:
         return _engine.Outcome.passed()
     return _engine.Outcome.skip("no --reference, so values were compared only with its own")

@@ -22,10 +22,10 @@ RUN_PACKAGES = {
     "expecttest": "expecttest",
     "hypothesis": "hypothesis",
     "numpy": "numpy",
+    "pytest": "pytest>=8",
 }
 BACKEND_PACKAGES = {"yaml": "pyyaml"}  # for torchgen
-PYTEST_PACKAGES = RUN_PACKAGES | {"pytest": "pytest>=8"}
-TEST_PACKAGES = PYTEST_PACKAGES | {
+TEST_PACKAGES = RUN_PACKAGES | {
     "cmarkgfm": "cmarkgfm",
     "junitparser": "junitparser",
     "mypy": "mypy==1.20.*",
@@ -36,6 +36,11 @@ TEST_PACKAGES = PYTEST_PACKAGES | {
     "yaml": "pyyaml",
 }
 
+# Beside the official wheel. conda-forge's numpy would bring a second OpenMP runtime, and
+# `import torch` then aborts, so numpy comes from pip.
+CONDA_BESIDE_WHEEL = ("python=3.12", "pip")
+PIP_BESIDE_WHEEL = ("numpy",)
+
 _LIBRARIES = ("lib/*.so*", "lib/*.dylib")
 
 
@@ -43,7 +48,7 @@ def tools_environment() -> Path:
     recipe = ROOT / "environment.yml"
 
     def create(entry: Entry) -> None:
-        _micromamba(entry, ["-f", recipe], "could not install the compiler and libraries")
+        _create(entry, _packages_in(recipe), "could not install the compiler and libraries")
 
     name = f"tools-{short_hash(recipe.read_bytes())}"
     return _ensure(name, "the compiler and libraries", create, ("bin/*", *_LIBRARIES))
@@ -54,7 +59,7 @@ def browser_environment() -> Path:
     packages = ["firefox", "geckodriver", "gtk3", "alsa-lib", "dbus", "fonts-conda-forge"]
 
     def create(entry: Entry) -> None:
-        _micromamba(entry, packages, "could not install the browser")
+        _create(entry, packages, "could not install the browser")
 
     return _ensure(f"browser-{short_hash(*packages)}", "a browser", create, ("bin/*", *_LIBRARIES))
 
@@ -71,20 +76,19 @@ def torch_environment(version: str) -> Path:
 
     def create(entry: Entry) -> None:
         failure = f"could not install torch {release}"
-        _micromamba_program()  # its absence is no reason to try the wheel
-        packages = ["python=3.12", "pip"]
+        _installer()  # its absence is no reason to try the wheel
+        packages = CONDA_BESIDE_WHEEL
         # Mac users run the official wheel. Linux's brings gigabytes of CUDA, so it comes second.
         if sys.platform != "darwin":
             try:
-                return _micromamba(entry, [*packages, "numpy", f"pytorch-cpu=={release}"], failure)
+                return _create(entry, [*packages, "numpy", f"pytorch-cpu=={release}"], failure)
             except SetupError:
                 entry.clear()
                 say(f"trying the official wheel of torch {release}")
-        _micromamba(entry, packages, failure)
+        _create(entry, packages, failure)
         pip: list[str | Path] = [entry.folder / "bin" / "python", "-I", "-m", "pip", "install"]
         pip += ["--quiet", "--no-compile", "--root-user-action=ignore"]
-        # conda-forge's numpy would bring a second OpenMP runtime, and the wheel then aborts.
-        return entry.run([*pip, "numpy", f"torch=={release}"], failure)
+        return entry.run([*pip, *PIP_BESIDE_WHEEL, f"torch=={release}"], failure)
 
     torch = "lib/python3.12/site-packages/torch"
     watched = ("bin/python", f"{torch}/*.py", f"{torch}/lib/*", *_LIBRARIES)
@@ -131,16 +135,31 @@ def _ensure(name: str, what: str, create: Callable[[Entry], None], watched: Sequ
     return entry.folder
 
 
-def _micromamba_program() -> str:
-    program = shutil.which("micromamba") or shutil.which(os.environ.get("MAMBA_EXE", ""))
+def _packages_in(recipe: Path) -> list[str]:
+    """Only micromamba reads the file's sel() lines, so they are read here for all three."""
+    listed = recipe.read_text(encoding="utf-8").partition("\ndependencies:")[2]
+    system = "osx" if sys.platform == "darwin" else sys.platform
+    rows = re.findall(r"^ *- (?:sel\((\w+)\): )?(\S+)", listed, re.MULTILINE)
+    return [package for only, package in rows if only in ("", system)]
+
+
+def _installer() -> str:
+    names = (
+        "micromamba",
+        os.environ.get("MAMBA_EXE"),
+        "mamba",
+        "conda",
+        os.environ.get("CONDA_EXE"),
+    )
+    program = next(filter(None, map(shutil.which, filter(None, names))), None)
     if not program:
         raise SetupError(
-            "micromamba is missing; install it with: bash <(curl -L micro.mamba.pm/install.sh)"
+            "micromamba is missing, as are mamba and conda; "
+            "install it with: bash <(curl -L micro.mamba.pm/install.sh)"
         )
     return program
 
 
-def _micromamba(entry: Entry, arguments: Sequence[str | Path], failure: str) -> None:
+def _create(entry: Entry, packages: Sequence[str], failure: str) -> None:
     options = ["--quiet", "--yes", "--override-channels", "--channel", "conda-forge"]
-    create = [_micromamba_program(), "create", *options]
-    entry.run([*create, "--prefix", entry.folder, *arguments], failure)
+    entry.run([_installer(), "create", *options, "--prefix", entry.folder, *packages], failure)

@@ -48,7 +48,7 @@ def _launch(arguments: list[str]) -> int:
 
         return run_checks(python, rest)
 
-    setup = prepare(python, pytest=arguments[:3] == ["python", "-m", "pytest"], tree=tree)
+    setup = prepare(python, tree=tree)
     # The words that reach this torch again, for the commands that rerun a case.
     name, *choice = setup.env.get("MPSGATE_COMMAND", "mpsgate").split("\n")
     choice = typed[: len(typed) - len(arguments)] or choice

@@ -27,14 +27,12 @@ def prepare(
     python: str | Path | None = None,
     *,
     tests: bool = False,
-    pytest: bool = False,
     tree: Tree | None = None,
 ) -> Setup:
     """Set up for this Python's torch; by default the active one's, else the pinned release."""
     env = dict(os.environ)
     env.setdefault("PATH", os.defpath)
-    packages = environments.PYTEST_PACKAGES if pytest else environments.RUN_PACKAGES
-    packages = environments.TEST_PACKAGES if tests else packages
+    packages = environments.TEST_PACKAGES if tests else environments.RUN_PACKAGES
     packages = packages | environments.BACKEND_PACKAGES if tree else packages
     if python:
         _forget_outer_launcher(env, python)

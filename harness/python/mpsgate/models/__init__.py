@@ -16,6 +16,7 @@ from mpsgate import _engine
 from mpsgate.devices import Device, open_context
 from mpsgate.errors import Unverified, UnverifiedWarning
 from mpsgate.functions import tensors_in
+from mpsgate.models.autocast import autocast_as_on
 from mpsgate.models.layers import Layers
 from mpsgate.models.replay import Replay
 from mpsgate.summary import Summary
@@ -44,12 +45,13 @@ def check_model(
     for tensor in (*given, *module.buffers()):
         if not tensor.is_cpu:
             raise ValueError(f"the model and its inputs must be on the CPU, not {tensor.device}")
-    if save is not None and Path(save).suffix != ".calls":
+    if save is not None and Path(save).suffix.lower() != ".calls":
         raise ValueError(f"save must name a .calls file, not {os.fspath(save)!r}")
 
     layers = Layers(model)
-    replay = Replay(layers, open_context(device))
-    with layers.followed():
+    context = open_context(device)
+    replay = Replay(layers, context)
+    with layers.followed(), autocast_as_on(context.device):
         # Below autograd, composites such as linear arrive whole, as MPS receives them.
         with _undone(module), torch.no_grad(), torch._C._AutoDispatchBelowAutograd(), replay:
             model(*args, **kwargs)

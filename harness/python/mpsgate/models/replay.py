@@ -52,6 +52,9 @@ class Replay(EagerMode):
         self.shapes[_engine.without_data(call).id] = None
         if self.first_wrong:
             return
+        if _engine.may_hang(call, self._context):
+            self.summary.skipped[f"{op}: can hang a GPU"] += 1
+            return
 
         outcome = _engine.check_guarded(call, target, self._context)
         if outcome.failed:

@@ -9,9 +9,9 @@ namespace mpsgate {
 
 // Matches a whole string. `*` stands for any text and `\*` for a star. Nothing
 // else is special, because case ids are full of brackets and braces.
-class Pattern {
+class Wildcard {
  public:
-  explicit Pattern(std::string text);
+  explicit Wildcard(std::string text);
 
   // The pattern that matches `literal` alone.
   static std::string escape(std::string literal);
@@ -28,11 +28,11 @@ class Pattern {
   std::vector<std::string> pieces_; // between the wildcards
 };
 
-using Patterns = std::vector<Pattern>;
+using Wildcards = std::vector<Wildcard>;
 
-bool any_matches(const Patterns& patterns, std::string_view candidate);
+bool any_matches(const Wildcards& patterns, std::string_view candidate);
 
 // Like any_matches, but an empty list sets no condition.
-bool allows(const Patterns& patterns, std::string_view candidate);
+bool allows(const Wildcards& patterns, std::string_view candidate);
 
 } // namespace mpsgate

@@ -1,4 +1,4 @@
-#include "reports/pattern.h"
+#include "reports/wildcard.h"
 
 #include <algorithm>
 
@@ -6,7 +6,7 @@
 
 namespace mpsgate {
 
-Pattern::Pattern(std::string text) : text_(std::move(text)), pieces_(1) {
+Wildcard::Wildcard(std::string text) : text_(std::move(text)), pieces_(1) {
   for (std::size_t i = 0; i < text_.size(); ++i) {
     if (text_.compare(i, 2, "\\*") == 0) {
       pieces_.back() += text_[++i];
@@ -18,11 +18,11 @@ Pattern::Pattern(std::string text) : text_(std::move(text)), pieces_(1) {
   }
 }
 
-std::string Pattern::escape(std::string literal) {
+std::string Wildcard::escape(std::string literal) {
   return replaced(std::move(literal), "*", "\\*");
 }
 
-bool Pattern::matches(std::string_view candidate) const {
+bool Wildcard::matches(std::string_view candidate) const {
   if (pieces_.size() == 1) {
     return candidate == pieces_.front();
   }
@@ -40,20 +40,20 @@ bool Pattern::matches(std::string_view candidate) const {
   return candidate.ends_with(pieces_.back());
 }
 
-std::optional<std::string_view> Pattern::literal() const {
+std::optional<std::string_view> Wildcard::literal() const {
   if (pieces_.size() > 1) {
     return std::nullopt;
   }
   return pieces_.front();
 }
 
-bool any_matches(const Patterns& patterns, std::string_view candidate) {
-  return std::ranges::any_of(patterns, [&](const Pattern& pattern) {
+bool any_matches(const Wildcards& patterns, std::string_view candidate) {
+  return std::ranges::any_of(patterns, [&](const Wildcard& pattern) {
     return pattern.matches(candidate);
   });
 }
 
-bool allows(const Patterns& patterns, std::string_view candidate) {
+bool allows(const Wildcards& patterns, std::string_view candidate) {
   return patterns.empty() || any_matches(patterns, candidate);
 }
 

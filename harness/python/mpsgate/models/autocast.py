@@ -1,0 +1,91 @@
+"""Gives a model that runs on the CPU the casts that autocast would make on the device."""
+
+from __future__ import annotations
+
+import contextlib
+import functools
+from collections.abc import Iterator
+from typing import Any
+
+import torch
+from torch.utils import _pytree as pytree
+
+from mpsgate.functions import EagerMode, tensors_in
+
+# Autocast looks only at its own device's tensors. This dispatch key has the same place in
+# the order, and no other use, so every call is sent through it.
+_KEY, _KEYS_DEVICE = "AutocastIPU", "ipu"
+
+
+class _FirstOp(EagerMode):
+    """Lets autocast's casts through, and ends the op that they were for."""
+
+    class Reached(Exception):
+        pass
+
+    def __torch_dispatch__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        if func.overloadpacket in (torch.ops.aten.to, torch.ops.aten._to_copy):
+            return func(*args, **(kwargs or {}))
+        raise self.Reached(func, args, kwargs or {})
+
+
+def _as_on_device(device: torch.device, op: Any, *args: Any, **kwargs: Any) -> Any:
+    with torch._C._ExcludeDispatchKeyGuard(_key_set()):
+        if torch.is_autocast_enabled(device.type):
+            op, args, kwargs = _cast(device, op, args, kwargs)
+        return op(*args, **kwargs)
+
+
+def _cast(device: torch.device, op: Any, args: Any, kwargs: Any) -> tuple[Any, Any, Any]:
+    """The device's own autocast is asked, with empty stand-ins for the tensors."""
+    given = tensors_in((args, kwargs))
+    with torch.utils._python_dispatch._disable_current_modes():
+        empty_args, empty_kwargs = pytree.tree_map_only(
+            torch.Tensor,
+            lambda t: torch.empty(
+                0, dtype=t.dtype, device=t.device if t.dtype == torch.float64 else device
+            ),
+            (args, kwargs),
+        )
+        try:
+            with torch.no_grad(), torch._C._AutoDispatchBelowAutograd(), _FirstOp():
+                op(*empty_args, **empty_kwargs)
+        except _FirstOp.Reached as reached:
+            op, args, kwargs = reached.args
+    remaining = iter(given)
+    args, kwargs = pytree.tree_map_only(
+        torch.Tensor, lambda cast: _with_dtype(next(remaining), cast.dtype), (args, kwargs)
+    )
+    return op, args, kwargs
+
+
+def _with_dtype(tensor: torch.Tensor, dtype: torch.dtype) -> torch.Tensor:
+    return tensor if tensor.dtype == dtype else tensor.to(dtype)
+
+
+def _key_set() -> torch._C.DispatchKeySet:
+    return torch._C.DispatchKeySet(torch._C._parse_dispatch_key(_KEY))
+
+
+@contextlib.contextmanager
+def autocast_as_on(device: torch.device) -> Iterator[None]:
+    own_key = "Autocast" + {"mps": "MPS", "cuda": "CUDA", "cpu": "CPU"}.get(
+        device.type, "PrivateUse1"
+    )
+    names = torch._C._dispatch_get_registrations_for_dispatch_key(own_key)
+    with (
+        torch.library._scoped_library("_", "IMPL") as others,
+        torch.library._scoped_library("aten", "IMPL") as aten,
+    ):
+        others.fallback(torch.library.fallthrough_kernel, _KEY)
+        for name in names if device.type != "cpu" else ():
+            if name.startswith("aten::"):
+                packet, _, overload = name.removeprefix("aten::").partition(".")
+                op = getattr(getattr(torch.ops.aten, packet), overload or "default")
+                aten.impl(op, functools.partial(_as_on_device, device, op), _KEY)
+        torch.set_autocast_enabled(_KEYS_DEVICE, True)
+        try:
+            with torch._C._IncludeDispatchKeyGuard(torch._C._parse_dispatch_key(_KEY)):
+                yield
+        finally:
+            torch.set_autocast_enabled(_KEYS_DEVICE, False)

@@ -1,0 +1,128 @@
+#include "oracles/overflow.h"
+
+#include <ATen/ATen.h>
+
+#include "oracles/elements.h"
+#include "oracles/intermediates.h"
+#include "oracles/names.h"
+
+namespace mpsgate {
+namespace {
+
+// The square of a larger float32 overflows.
+constexpr double kLargestSafe = 0x1p60;
+
+bool multiplies(const Evidence& evidence) {
+  auto reduce = evidence.argument("reduce");
+  return is_one_of(evidence.traits.name, {"prod", "cumprod"}) ||
+      (reduce.isString() &&
+       is_one_of(reduce.toStringRef(), {"prod", "multiply"}));
+}
+
+// The factors above 1 may all come first, and so may those below it. Only an
+// infinity shows the first, and only beside an infinite factor the second.
+bool product_may_overflow(
+    const Evidence& evidence,
+    std::size_t result,
+    const at::Tensor& wrong) {
+  auto product_of = [&](double least, double most) {
+    return evidence.rerun({.change = [=](const at::Tensor& input) {
+      auto sizes = widen(input).abs().nan_to_num(1, 1).clamp(least, most);
+      return sizes.to(widen(input).scalar_type());
+    }});
+  };
+  auto beyond = [&](const at::Tensor& sizes) {
+    auto dtype = c10::toRealValueType(evidence.expected[result].scalar_type());
+    auto open = ~widen(sizes.to(dtype)).isfinite();
+    return result == 0 ? open : open.any();
+  };
+  auto large = product_of(1, INFINITY);
+  auto open = large ? beyond((*large)[0].abs()) : at::zeros({}, at::kBool);
+  if (auto small =
+          std::ranges::any_of(
+              evidence.inputs,
+              [](const auto& input) { return any_set(widen(input).isinf()); })
+          ? product_of(0, 1)
+          : std::nullopt) {
+    open = open | beyond(4 / (*small)[0].abs());
+  }
+  open = open &
+      ~(widen(evidence.actual[result]).isfinite() &
+        widen(evidence.expected[result]).isfinite());
+  return result == 0 ? !any_set(wrong & ~open) : any_set(open);
+}
+
+// A norm of an order near 0 raises its number of terms to a high power.
+bool norm_may_overflow(const Evidence& evidence) {
+  return std::ranges::any_of(std::array{"p", "ord"}, [&](const char* name) {
+    auto order = evidence.argument(name);
+    return order.isDouble() && order.toDouble() > 0 &&
+        !evidence.inputs.empty() && !evidence.traits.pointwise &&
+        !evidence.traits.random &&
+        std::pow(evidence.inputs[0].numel(), 1 / order.toDouble()) > 0x1p100;
+  });
+}
+
+// As with the lowest float in a mask before a softmax: the inputs that are too
+// large are negative, and the result is the same if they are less so.
+bool only_masks(const Evidence& evidence, double safe) {
+  if (evidence.traits.pointwise ||
+      std::ranges::any_of(evidence.inputs, [&](const at::Tensor& input) {
+        return input.is_complex() || largest(widen(input).clamp_min(0)) > safe;
+      })) {
+    return false;
+  }
+  auto as_given = evidence.rerun({});
+  auto milder = evidence.rerun({.change = [&](const at::Tensor& input) {
+    auto wide = widen(input);
+    return at::where(wide.isfinite(), wide.clamp_min(-safe), wide);
+  }});
+  return as_given && milder &&
+      std::ranges::equal(*as_given, *milder, [](auto& left, auto& right) {
+           return !left.defined() || !any_set(differs(left, right));
+         });
+}
+
+} // namespace
+
+bool may_overflow_inside(
+    const Evidence& evidence,
+    std::size_t result,
+    const at::Tensor& wrong) {
+  if (multiplies(evidence)) {
+    return product_may_overflow(evidence, result, wrong);
+  }
+  if (norm_may_overflow(evidence) ||
+      (!any_set(wrong & widen(evidence.actual[result]).isfinite()) &&
+       partial_sum_may_overflow(evidence, result))) {
+    return true;
+  }
+  // A device may round a product to half before it adds the bias.
+  if (evidence.argument("bias").isTensor() &&
+      evidence.expected[0].scalar_type() == at::kHalf &&
+      largest(evidence.argument("bias").toTensor()) > 0x1p15) {
+    return true;
+  }
+  bool has_gradients = evidence.first_gradient < evidence.expected.size();
+  if (evidence.traits.pointwise && evidence.inputs.size() <= 2 &&
+      !has_gradients &&
+      std::ranges::none_of(evidence.inputs, &at::Tensor::is_complex)) {
+    return false;
+  }
+  // The gradient of a reduction squares its terms once more, and its ops hand
+  // each other tensors of the input's dtype.
+  bool squares = !evidence.traits.pointwise && has_gradients;
+  bool overflowed = squares &&
+      std::ranges::any_of(evidence.actual, [](const at::Tensor& one) {
+                      return one.defined() && any_set(~widen(one).isfinite());
+                    });
+  double safe = squares ? std::sqrt(kLargestSafe) : kLargestSafe;
+  return std::ranges::any_of(evidence.inputs, [&](const at::Tensor& input) {
+    double most =
+        overflowed && input.scalar_type() == at::kHalf ? 0x1p12 : safe;
+    return is_inexact(input) && largest(input) > most &&
+        !only_masks(evidence, most);
+  });
+}
+
+} // namespace mpsgate
