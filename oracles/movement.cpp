@@ -95,6 +95,12 @@ std::vector<bool> only_moves_data(const Evidence& evidence) {
            "softplus", "embedding_bag", "histogram"})) {
     return moved;
   }
+  // It copies only what lies above its bound, which the experiment may not
+  // reach.
+  if (evidence.traits.name == "threshold") {
+    std::fill_n(moved.begin(), evidence.first_gradient, true);
+    return moved;
+  }
   moved = moved_once(evidence, 1);
   // A few elements may all take the branch that copies, as in elu.
   for (std::int64_t rounds = 1; rounds < kFewestElements; ++rounds) {

@@ -118,15 +118,13 @@ bool is_complex_edge(const Evidence& evidence, std::size_t result) {
 }
 
 // A position is worked out in the grid's dtype. Where that can round it onto
-// another pixel, a few gradients or nearest samples change wholly.
+// another pixel, a few gradients or nearest samples change wholly. One that is
+// reflected back from far outside the image keeps too few digits in any mode.
 bool samples_on_a_jump(
     const Evidence& evidence,
     bool gradient,
     const at::Tensor& wrong) {
-  if (!evidence.traits.name.starts_with("grid_sampler") ||
-      (!gradient &&
-       evidence.argument("interpolation_mode") != c10::IValue(1)) ||
-      wrong.sum().item<std::int64_t>() > wrong.numel() / 10 + 2) {
+  if (!evidence.traits.name.starts_with("grid_sampler")) {
     return false;
   }
   auto grid = evidence.argument("grid").toTensor();
@@ -135,9 +133,15 @@ bool samples_on_a_jump(
   // In halves of a pixel, since some modes jump on a pixel and some between.
   auto position =
       (widen(grid) + 1) * (evidence.flag("align_corners") ? sides - 1 : sides);
-  return any_set(
-      (position - position.round()).abs() <=
-      (position.abs() + sides) * epsilon_of(grid.scalar_type()));
+  auto rounding = (position.abs() + sides) * epsilon_of(grid.scalar_type());
+  if (evidence.argument("padding_mode") == c10::IValue(2) &&
+      any_set((rounding > 1) & (widen(grid).abs() > 2))) {
+    return true;
+  }
+  return (gradient ||
+          evidence.argument("interpolation_mode") == c10::IValue(1)) &&
+      wrong.sum().item<std::int64_t>() <= wrong.numel() / 10 + 2 &&
+      any_set((position - position.round()).abs() <= rounding);
 }
 
 } // namespace

@@ -53,8 +53,19 @@ Call made_plain(const Call& call) {
   return plain;
 }
 
-// A call's form is its flags, its modes and whether it has a backward pass.
-// With `numbers`, it is all its other arguments too, but for sizes.
+// A seed without a bias says nothing of a bias's dtype, and a tensor with no
+// dims may take another kernel.
+bool has_operands_of(const Call& call, const Call& seed) {
+  return std::ranges::all_of(slots_of(call, 1), [&](const Slot& slot) {
+    const Operand* own = slot.in(seed);
+    return own != nullptr &&
+        (!own->sizes.empty() || slot.in(call)->sizes.empty());
+  });
+}
+
+// A call's form is its flags, its modes, and whether it has a backward pass or
+// an out= tensor. With `numbers`, it is all its other arguments too, but for
+// sizes.
 Call in_form_of(const Call& call, Call seed, bool numbers) {
   for (const Argument& argument : call.arguments) {
     const auto* value = std::get_if<c10::IValue>(&argument.value);
@@ -69,6 +80,9 @@ Call in_form_of(const Call& call, Call seed, bool numbers) {
   }
   seed.variant =
       call.variant == Variant::kGrad ? Variant::kGrad : Variant::kAsWritten;
+  if (call.variant == Variant::kOut || call.variant == Variant::kOutResized) {
+    seed.variant = Variant::kOut;
+  }
   for (const Slot& slot : slots_of(seed)) {
     const Operand* like = slot.in(call);
     slot.in(seed)->requires_grad = like != nullptr && like->requires_grad;
@@ -142,19 +156,22 @@ class Inquiry {
     });
   }
 
+  bool has_seeds() const {
+    return !seeds().empty();
+  }
+
   // A function has no seeds, so the call itself stands for them.
-  bool computes_in_another_dtype() const {
-    return std::ranges::any_of(
-        std::array{at::kFloat, at::kLong}, [&](at::ScalarType dtype) {
-          Call other = made_plain(call_);
-          for (const Slot& slot : slots_of(other)) {
-            auto& own = slot.in(other)->dtype;
-            own = own == main_dtype(call_) || is_inexact(own) ? dtype : own;
-          }
-          return (dtype == at::kFloat ||
-                  !is_inexact(main_dtype(call_).value_or(at::kFloat))) &&
-              to_id(other) != to_id(made_plain(call_)) && computes(other);
-        });
+  bool computes_in(std::initializer_list<at::ScalarType> dtypes) const {
+    return std::ranges::any_of(dtypes, [&](at::ScalarType dtype) {
+      Call other = made_plain(call_);
+      for (const Slot& slot : slots_of(other)) {
+        auto& own = slot.in(other)->dtype;
+        own = own == main_dtype(call_) || is_inexact(own) ? dtype : own;
+      }
+      return (is_inexact(dtype) ||
+              !is_inexact(main_dtype(call_).value_or(at::kFloat))) &&
+          to_id(other) != to_id(made_plain(call_)) && computes(other);
+    });
   }
 
  private:
@@ -188,11 +205,20 @@ class Inquiry {
   }
 
   const std::vector<Call>& seeds() const {
-    thread_local std::map<std::string, std::vector<Call>> by_overload;
-    auto [entry, is_new] = by_overload.try_emplace(call_.op);
+    thread_local std::map<std::string, std::vector<Call>> by_operands;
+    std::string key = call_.op;
+    for (const Slot& slot : slots_of(call_, 1)) {
+      key += (slot.in(call_)->sizes.empty() ? "." : ",") + slot.argument;
+    }
+    auto [entry, is_new] = by_operands.try_emplace(key);
     if (is_new) {
-      entry->second = choose_bases(
-          seeds_of(base_name(call_.op))[call_.op], target_, kSeedsToTry);
+      auto all = std::move(seeds_of(base_name(call_.op))[call_.op]);
+      auto alike = all;
+      std::erase_if(alike, [&](const Call& seed) {
+        return !has_operands_of(call_, seed);
+      });
+      entry->second =
+          choose_bases(alike.empty() ? all : alike, target_, kSeedsToTry);
     }
     return entry->second;
   }
@@ -221,8 +247,9 @@ Objection find_lack(
     if (lacks_the_op(error) || refuses_float64(error)) {
       return stated_lack(error);
     }
-    return inquiry.computes_in_another_dtype() ? Objection(lack_of_dtype(error))
-                                               : std::nullopt;
+    return inquiry.computes_in({at::kFloat, at::kLong})
+        ? Objection(lack_of_dtype(error))
+        : std::nullopt;
   }
   // Which op a composite calls may depend on its operands' ranks.
   constexpr std::int64_t kSmall = 256;
@@ -235,7 +262,8 @@ Objection find_lack(
   if (stated) {
     return stated_lack(error);
   }
-  if (inquiry.shows_a_missing_dtype()) {
+  if (inquiry.has_seeds() ? inquiry.shows_a_missing_dtype()
+                          : inquiry.computes_in({at::kFloat, at::kBFloat16})) {
     return lack_of_dtype(error);
   }
   return hints_at_a_lack(error) && inquiry.shows_a_missing_form()

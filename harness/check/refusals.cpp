@@ -116,7 +116,7 @@ Objection may_be_refused(
       has_any_of(
           detail,
           {"same device", "same GPU", "to be on", "not been allocated",
-           "a CPU tensor", "device type"})) {
+           "a CPU tensor", "device type", "CPU Scalar"})) {
     return Outcome::skip("the device takes no CPU operand here");
   }
   // These ops store the number, and the CPU checks that in some kernels only.

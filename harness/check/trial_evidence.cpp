@@ -22,21 +22,29 @@ void widen_dtype_arguments(Stack& stack, const c10::FunctionSchema& schema) {
   }
 }
 
+// A value to compute with, and not a size, a dim or a mode.
+bool is_a_number(const c10::FunctionSchema& schema, std::size_t argument) {
+  return element_type(schema.arguments()[argument]).kind() ==
+      c10::TypeKind::NumberType;
+}
+
 // So that pow(x, 1) is not taken for a copy.
 void nudge_scalars(Stack& stack, const c10::FunctionSchema& schema) {
   for (std::size_t i = 0; i < stack.size(); ++i) {
-    if (element_type(schema.arguments()[i]).kind() ==
-            c10::TypeKind::NumberType &&
+    if (is_a_number(schema, i) &&
         (stack[i].isInt() || stack[i].isDouble() || stack[i].isBool())) {
       stack[i] = stack[i].toScalar().toDouble() * (1 + 0x1p-20) + 0x1p-20;
     }
   }
 }
 
-void round_scalars(Stack& stack, at::ScalarType dtype) {
-  for (auto& argument : stack) {
-    if (argument.isDouble()) {
-      argument = at::scalar_tensor(argument.toDouble(), at::kDouble)
+void round_scalars(
+    Stack& stack,
+    const c10::FunctionSchema& schema,
+    at::ScalarType dtype) {
+  for (std::size_t i = 0; i < stack.size(); ++i) {
+    if (stack[i].isDouble() || (stack[i].isInt() && is_a_number(schema, i))) {
+      stack[i] = at::scalar_tensor(stack[i].toScalar(), at::kDouble)
                      .to(dtype)
                      .item<double>();
     }
@@ -81,7 +89,7 @@ std::optional<Tensors> Trial::rerun(const Rerun& how, const Tensors& like)
       nudge_scalars(stack, called_.schema);
     }
     if (how.round_scalars) {
-      round_scalars(stack, *how.round_scalars);
+      round_scalars(stack, called_.schema, *how.round_scalars);
     }
     forward(launch, std::move(stack), true);
     add_written(launch);

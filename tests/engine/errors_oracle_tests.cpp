@@ -124,6 +124,33 @@ TEST(ErrorsOracle, TakesARefusedFlagOrModeForAMissingForm) {
       "the device lacks this form of the op");
 }
 
+TEST(ErrorsOracle, AsksWithSeedsThatHaveTheCallsOperands) {
+  auto refusing = [](auto refuses) {
+    return [=](const Target& real, Stack& stack) {
+      TORCH_CHECK(!refuses(stack), "not implemented for this type");
+      real.reference(stack);
+    };
+  };
+  auto long_with_dims = [](const Stack& stack) {
+    return stack[0].toTensor().scalar_type() == at::kLong &&
+        stack[0].toTensor().dim() > 0 && stack[1].toTensor().dim() > 0;
+  };
+  EXPECT_EQ(
+      verdict("inner(self=i64[5],other=i64[5])", refusing(long_with_dims)),
+      "the device lacks this dtype");
+  auto half_bias = [](const Stack& stack) {
+    return stack[2].isTensor() && is_half(stack[2].toTensor());
+  };
+  const char* with_bias =
+      "conv_transpose1d(input=f16[1,2,4],weight=f16[2,2,3],bias=f16[2])";
+  EXPECT_EQ(
+      verdict(with_bias, refusing(half_bias)), "the device lacks this dtype");
+  auto this_length = [](const Stack& stack) {
+    return stack[0].toTensor().sizes() == c10::IntArrayRef{1, 2, 4};
+  };
+  EXPECT_EQ(verdict(with_bias, refusing(this_length)), "error");
+}
+
 TEST(ErrorsOracle, SendsATargetThatALossIgnores) {
   auto with_target = [](const std::string& target) {
     return check(

@@ -50,6 +50,11 @@ TEST(TiesOracle, LetsABoundBeRoundedToTheDtype) {
   };
   EXPECT_EQ(changed(id, gives({7, 3})), "pass");
   EXPECT_EQ(changed(id, gives({7, 7})), "values");
+  EXPECT_EQ(
+      changed(
+          "threshold(self=bf16[5]{1,1,1,1,260},threshold=259.5,value=7)",
+          gives({7, 7, 7, 7, 7})),
+      "pass");
 }
 
 TEST(CollisionsOracle, AllowsAnyOfTheWrites) {

@@ -61,6 +61,12 @@ TEST(Skips, ComeFromTheInputsAndNeverFromTheDevicesAnswer) {
        "grid_sampler_2d(input=f32[1,1,2,2]{1,5},grid=f32[1,1,1,2]{0.3},"
        "interpolation_mode=1,padding_mode=0,align_corners=True)",
        all(9)},
+      {"which pixel",
+       "grid_sampler_2d(input=f32[1,1,2,2]{1,5},grid=f32[1,1,1,2]{1e8},"
+       "interpolation_mode=0,padding_mode=2,align_corners=True)",
+       "grid_sampler_2d(input=f32[1,1,2,2]{1,5},grid=f32[1,1,1,2]{10.3},"
+       "interpolation_mode=0,padding_mode=2,align_corners=True)",
+       all(1e6)},
       {"group of one",
        "group_norm(input=f32[2,2]:grad,num_groups=2,weight=f32[2],eps=1e-05)/"
        "grad",
