@@ -9,6 +9,7 @@
 #include "oracles/ceiling.h"
 #include "oracles/elements.h"
 #include "oracles/intermediates.h"
+#include "oracles/names.h"
 #include "oracles/noise.h"
 
 namespace mpsgate {
@@ -214,12 +215,17 @@ Budget::Allowance Budget::allowance(std::size_t result) const {
     for (const auto& input : evidence_.inputs) {
       terms = std::max(terms, std::min(largest(input), 16.0));
     }
-    double floor = largest(size) < terms * kTinyStep ? rounding * terms : 0;
+    bool is_tiny = largest(size) < terms * kTinyStep &&
+        !is_one_of(traits.name, {"prod", "cumprod"});
+    double floor = is_tiny ? rounding * terms : 0;
+    // Where the CPU gets a tiny result right, it is no rounding error, and a
+    // device that loses it has verified nothing.
+    bool is_real = is_tiny && any_set(found.cpu_error * 16 < size);
     return {
         allowed + floor +
             share * (root_mean_square(size) + root_mean_square(slope)) +
             root_mean_square(found.cpu_error) * kCpuErrorFactor,
-        inherent, floor};
+        is_real ? inherent + floor : inherent, is_real ? 0 : floor};
   }
   // Where the CPU's own formula cancels, as 1 + erf(x) does, the error is
   // relative to the input and not to the result.

@@ -10,12 +10,26 @@ namespace {
 
 constexpr double kUlps = 4;
 
+// Over images, each member of the batch adds its own sum to the total.
+bool totals_a_batch_of_losses(const Evidence& evidence) {
+  constexpr std::int64_t kFewest = 16;
+  return is_one_of(
+             evidence.traits.name,
+             {"nll_loss_nd", "nll_loss2d", "cross_entropy_loss"}) &&
+      evidence.argument("reduction") != c10::IValue(0) &&
+      evidence.inputs[0].dim() > 2 && evidence.inputs[0].size(0) > kFewest;
+}
+
 bool accumulates_in_place(const Evidence& evidence, std::size_t result) {
   const auto& name = evidence.traits.name;
+  if (totals_a_batch_of_losses(evidence)) {
+    return true;
+  }
   if (result >= evidence.first_gradient || name.ends_with("_backward")) {
     return has_any_of(
         name,
-        {"upsample", "pad", "pool", "grid_sampler", "gather", "index", "take"});
+        {"upsample", "pad", "pool", "grid_sampler", "gather", "index", "take",
+         "cummax", "cummin"});
   }
   return evidence.flag("accumulate") ||
       evidence.argument("reduce").isString() ||
@@ -40,15 +54,82 @@ at::Tensor error_of_attention_gradient(
       results * epsilon_of(query.scalar_type());
 }
 
+// An adaptive average gives each term a small weight, so their sum is no count.
+double windows_over_one_element(const Evidence& evidence, std::size_t result) {
+  const auto& pooled = result >= evidence.first_gradient ? evidence.expected[0]
+                                                         : evidence.inputs[0];
+  const auto& whole = evidence.expected[result];
+  double windows = 1;
+  for (std::int64_t dim = 0; dim < std::min(pooled.dim(), whole.dim()); ++dim) {
+    windows *= std::ceil(
+        static_cast<double>(pooled.size(dim)) /
+        static_cast<double>(whole.size(dim)));
+  }
+  return windows;
+}
+
+// The mean of each group is kept in the input's dtype, and then subtracted.
+at::Tensor error_of_group_means(const Evidence& evidence, std::int64_t count) {
+  const auto& input = evidence.inputs[0];
+  auto groups = widen(input).reshape({input.size(0), count, -1});
+  auto spread =
+      (groups.var(-1, false, true) + evidence.argument("eps").toDouble())
+          .sqrt();
+  auto error = (groups.mean(-1, true).abs() / spread)
+                   .nan_to_num(0, 0)
+                   .expand_as(groups)
+                   .reshape({input.size(0), input.size(1), -1});
+  if (auto weight = evidence.argument("weight"); weight.isTensor()) {
+    error = error *
+        widen(weight.toTensor()).abs().nan_to_num(0, 0).reshape({-1, 1});
+  }
+  return error.reshape(input.sizes()) * epsilon_of(input.scalar_type()) / 2;
+}
+
+// A position along the longest side is a float32, as are the weights that it
+// gives.
+at::Tensor error_of_positions(
+    const Evidence& evidence,
+    const at::Tensor& size,
+    bool gradient) {
+  auto side = static_cast<double>(
+      std::ranges::max(evidence.inputs[0].sizes().slice(2)));
+  return at::scalar_tensor(
+      (side + kUlps) * epsilon_of(at::kFloat) *
+          largest(gradient ? size : evidence.inputs[0]),
+      at::kDouble);
+}
+
+// No change of the inputs moves an integer, so the slope does not show that a
+// huge one is rounded to a float, and may then cancel.
+double error_of_huge_integers(const Evidence& evidence) {
+  double most = 0;
+  for (const auto& input : evidence.inputs) {
+    most = is_inexact(input) ? most : std::max(most, largest(input));
+  }
+  return most > 0x1p24 && !evidence.traits.pointwise
+      ? most * epsilon_of(at::kFloat)
+      : 0;
+}
+
 } // namespace
 
 double terms_added_in_place(const Evidence& evidence, std::size_t result) {
   if (!accumulates_in_place(evidence, result)) {
     return 0;
   }
-  // With every term 1, a sum counts its terms. A mean or a product does not.
+  if (totals_a_batch_of_losses(evidence)) {
+    return static_cast<double>(evidence.inputs[0].size(0));
+  }
+  if (has_any_of(evidence.traits.name, {"adaptive_avg_pool"})) {
+    return windows_over_one_element(evidence, result);
+  }
+  // With every term 1, a sum counts its terms. A mean, a product or a sum of
+  // one given number does not.
   auto reduce = evidence.argument("reduce");
-  if (reduce.isString() && !is_one_of(reduce.toStringRef(), {"add", "sum"})) {
+  if (reduce.isString() &&
+      (!is_one_of(reduce.toStringRef(), {"add", "sum"}) ||
+       evidence.argument("value").isScalar())) {
     return static_cast<double>(
         evidence.argument("index").isTensor()
             ? evidence.argument("index").toTensor().numel()
@@ -107,21 +188,25 @@ at::Tensor error_on_the_way(
       evidence.inputs[0].sizes() == size.sizes()) {
     return (step / widen(evidence.inputs[0]).abs()).nan_to_num(0, 0);
   }
-  // A position along the longest side is a float32.
-  if (!gradient && has_any_of(name, {"upsample"}) &&
+  // Their formulas take the square of the rounded result from 1, or the like.
+  if (gradient && is_one_of(name, {"tan", "tanh", "sigmoid"})) {
+    return at::scalar_tensor(4 * step, at::kDouble);
+  }
+  if (result == 0 && name == "group_norm") {
+    return error_of_group_means(
+        evidence, evidence.argument("num_groups").toInt());
+  }
+  if ((has_any_of(name, {"upsample"}) ||
+       (!gradient && name.starts_with("grid_sampler"))) &&
       !has_any_of(name, {"nearest", "backward"})) {
-    auto side = static_cast<double>(
-        std::ranges::max(evidence.inputs[0].sizes().slice(2)));
-    return at::scalar_tensor(
-        side * epsilon_of(at::kFloat) * largest(evidence.inputs[0]),
-        at::kDouble);
+    return error_of_positions(evidence, size, gradient);
   }
   if (double share =
           size.dim() > 0 ? jacobi_share(evidence.traits, size.size(-1)) : 0;
       share > 0) {
     return at::scalar_tensor(share * largest(size), at::kDouble);
   }
-  return at::zeros({}, at::kDouble);
+  return at::scalar_tensor(error_of_huge_integers(evidence), at::kDouble);
 }
 
 } // namespace mpsgate

@@ -15,7 +15,10 @@ std::optional<at::ScalarType> cast_target(const Evidence& evidence) {
   auto dtype = evidence.argument("dtype");
   bool copies =
       is_one_of(evidence.traits.name, {"copy", "_copy_from", "to", "type_as"});
-  if (!dtype.isInt() && !copies) {
+  // An out= tensor stands in the place of `dtype`.
+  bool fills_out = evidence.arguments.contains("out") &&
+      is_one_of(evidence.traits.name, {"linspace", "logspace"});
+  if (!dtype.isInt() && !copies && !fills_out) {
     return std::nullopt;
   }
   auto target =
@@ -144,6 +147,28 @@ bool samples_on_a_jump(
       any_set((position - position.round()).abs() <= rounding);
 }
 
+// One element normalises to 0, and two to 1 and -1, almost whatever they are.
+// So large terms of the gradient must cancel, after each has been rounded. Of
+// two, only the input's gradient in half precision is too coarse to judge.
+bool normalises_one_or_two(const Evidence& evidence, std::size_t result) {
+  const auto& name = evidence.traits.name;
+  if (!has_any_of(name, {"group_norm", "batch_norm", "instance_norm"}) ||
+      evidence.inputs[0].dim() < 2) {
+    return false;
+  }
+  const auto& input = evidence.inputs[0];
+  std::int64_t groups = 0; // none where running statistics are used
+  if (auto given = evidence.argument("num_groups"); given.isInt()) {
+    groups = input.size(0) * given.toInt();
+  } else if (evidence.flag("use_input_stats")) {
+    groups = input.size(0) * input.size(1);
+  } else if (evidence.flag("training")) {
+    groups = input.size(1);
+  }
+  bool coarse = result == evidence.first_gradient && input.element_size() == 2;
+  return input.numel() <= (coarse ? 2 : 1) * groups;
+}
+
 } // namespace
 
 std::optional<std::string> undefined_by_inputs(const Evidence& evidence) {
@@ -194,14 +219,8 @@ std::optional<std::string> left_open(
   if (samples_on_a_jump(evidence, gradient, wrong)) {
     return "rounding decides which pixel a sample falls on";
   }
-  // With one element to a group, terms of size 1 / eps must cancel exactly.
-  if (gradient && evidence.traits.name.ends_with("_norm") &&
-      evidence.argument("eps").isDouble() &&
-      evidence.argument("num_groups").isInt() &&
-      evidence.inputs[0].numel() ==
-          evidence.inputs[0].size(0) *
-              evidence.argument("num_groups").toInt()) {
-    return "a group of one element has no variance to divide by";
+  if (gradient && normalises_one_or_two(evidence, result)) {
+    return "a group of one or two elements leaves only rounding errors";
   }
   return std::nullopt;
 }

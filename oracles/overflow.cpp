@@ -19,37 +19,43 @@ bool multiplies(const Evidence& evidence) {
        is_one_of(reduce.toStringRef(), {"prod", "multiply"}));
 }
 
-// The factors above 1 may all come first, and so may those below it. Only an
-// infinity shows the first, and only beside an infinite factor the second.
+// The factors above 1 may all come first and overflow, which shows as an
+// infinity. Or those below 1 may, and underflow: then the rest scale up what
+// was lost.
 bool product_may_overflow(
     const Evidence& evidence,
     std::size_t result,
     const at::Tensor& wrong) {
   auto product_of = [&](double least, double most) {
     return evidence.rerun({.change = [=](const at::Tensor& input) {
-      auto sizes = widen(input).abs().nan_to_num(1, 1).clamp(least, most);
+      auto sizes = widen(input).abs().nan_to_num(1, 1);
+      sizes = sizes.masked_fill(sizes == 0, 1).clamp(least, most);
       return sizes.to(widen(input).scalar_type());
     }});
   };
-  auto beyond = [&](const at::Tensor& sizes) {
-    auto dtype = c10::toRealValueType(evidence.expected[result].scalar_type());
-    auto open = ~widen(sizes.to(dtype)).isfinite();
-    return result == 0 ? open : open.any();
-  };
   auto large = product_of(1, INFINITY);
-  auto open = large ? beyond((*large)[0].abs()) : at::zeros({}, at::kBool);
-  if (auto small =
-          std::ranges::any_of(
-              evidence.inputs,
-              [](const auto& input) { return any_set(widen(input).isinf()); })
-          ? product_of(0, 1)
-          : std::nullopt) {
-    open = open | beyond(4 / (*small)[0].abs());
+  auto small = product_of(0, 1);
+  if (!large || !small) {
+    return false;
   }
-  open = open &
-      ~(widen(evidence.actual[result]).isfinite() &
-        widen(evidence.expected[result]).isfinite());
-  return result == 0 ? !any_set(wrong & ~open) : any_set(open);
+  auto dtype = c10::toRealValueType(evidence.expected[result].scalar_type());
+  auto largest_part = (*large)[0].abs();
+  auto underflows = (*small)[0].abs() < tiny_of(dtype);
+  auto overflows = ~widen(largest_part.to(dtype)).isfinite();
+  // An infinite factor makes a NaN of a product that has underflowed.
+  if (std::ranges::any_of(evidence.inputs, [](const auto& input) {
+        return any_set(widen(input).isinf());
+      })) {
+    overflows |= underflows;
+  }
+  auto expected = widen(evidence.expected[result]);
+  auto actual = widen(evidence.actual[result]);
+  auto infinite = ~(expected.isfinite() & actual.isfinite());
+  if (result > 0) {
+    return any_set(overflows) && any_set(infinite);
+  }
+  auto lost = (actual - expected).abs() <= largest_part * tiny_of(dtype);
+  return !any_set(wrong & ~((overflows & infinite) | (underflows & lost)));
 }
 
 // A norm of an order near 0 raises its number of terms to a high power.
@@ -66,7 +72,8 @@ bool norm_may_overflow(const Evidence& evidence) {
 // As with the lowest float in a mask before a softmax: the inputs that are too
 // large are negative, and the result is the same if they are less so.
 bool only_masks(const Evidence& evidence, double safe) {
-  if (evidence.traits.pointwise ||
+  // A norm's result is the same too, but only because it divides by the scale.
+  if (evidence.traits.pointwise || evidence.traits.name.ends_with("_norm") ||
       std::ranges::any_of(evidence.inputs, [&](const at::Tensor& input) {
         return input.is_complex() || largest(widen(input).clamp_min(0)) > safe;
       })) {
@@ -92,9 +99,12 @@ bool may_overflow_inside(
   if (multiplies(evidence)) {
     return product_may_overflow(evidence, result, wrong);
   }
+  // A solver's terms can be far larger than its result.
+  bool near_the_limit =
+      evidence.traits.solver && largest(evidence.expected[result]) > 0x1p100;
   if (norm_may_overflow(evidence) ||
       (!any_set(wrong & widen(evidence.actual[result]).isfinite()) &&
-       partial_sum_may_overflow(evidence, result))) {
+       (near_the_limit || partial_sum_may_overflow(evidence, result)))) {
     return true;
   }
   // A device may round a product to half before it adds the bias.

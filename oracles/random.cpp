@@ -100,12 +100,15 @@ judge_draws(const Evidence& evidence, const Draws& draws, std::size_t result) {
   auto cpu = table_of(draws.cpu, result);
   auto device = table_of(draws.device, result);
   // A result that chance does not touch is judged as any other.
-  if (!any_set(changes(cpu)) && !any_set(changes(device))) {
+  auto judge_as_steady = [&] {
     Evidence steady = evidence;
     steady.expected[result] = draws.cpu[0][result];
     steady.actual = steady.expected;
     steady.actual[result] = draws.device[0][result];
     return judge_values(std::move(steady));
+  };
+  if (!any_set(changes(cpu)) && !any_set(changes(device))) {
+    return judge_as_steady();
   }
   // Whole rows can be dropped together, so every pair must be fresh on the CPU
   // and stale on the device.
@@ -115,6 +118,11 @@ judge_draws(const Evidence& evidence, const Draws& draws, std::size_t result) {
   }
   auto objection =
       judge_distribution(cpu, device, draws.cpu[0][result].scalar_type());
+  // The terms of a gradient may cancel whatever is drawn, but for rounding.
+  if (objection && result >= evidence.first_gradient &&
+      !any_set(changes(cpu))) {
+    return judge_as_steady();
+  }
   if (objection && result > 0) {
     objection->detail = fmt::format(
         "{}: {}", name_of_result(evidence, result), objection->detail);

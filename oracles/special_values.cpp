@@ -37,9 +37,13 @@ at::Tensor nonfinite_agrees(
   auto wide = widen(cpu);
   // Which non-finite value comes out depends on the formula, as inf - inf does,
   // for complex numbers and for any op that can make a NaN of infinities.
+  auto has_nan = [](const at::Tensor& one) {
+    return one.defined() && any_set(widen(one).isnan());
+  };
   bool open = cpu.is_complex() ||
       (!evidence.traits.pointwise &&
-       (evidence.inputs.size() > 1 || any_set(wide.isnan())));
+       (evidence.inputs.size() > 1 ||
+        std::ranges::any_of(evidence.expected, has_nan)));
   auto unsettled =
       open ? ~wide.isfinite() : ~wide.isfinite() & differs(wide, reference);
   // The modulus of a complex result can overflow where its parts do not.

@@ -35,12 +35,14 @@ def wait_until(condition: Callable[[], object], seconds: float = 60) -> None:
 class Background:
     """A run that the test disturbs while it goes on."""
 
-    def __init__(self, folder: Path, script: str, *arguments: object, **popen) -> None:
+    def __init__(
+        self, folder: Path, script: str, *arguments: object, device="cpu", **popen
+    ) -> None:
         self.out = folder / "mpsgate-results"
         # Every process of this run inherits the mark, and no other has it.
         self._mark = uuid.uuid4().hex
         self.process = subprocess.Popen(
-            [BUILD / "bin" / "mpsgate", *RUN, *map(str, arguments)],
+            [BUILD / "bin" / "mpsgate", "run", "--device", device, *RUN[3:], *map(str, arguments)],
             cwd=folder,
             env={**os.environ, "SCRIPT": script, "MARK": self._mark, "TERM": "xterm"},
             **{"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL, **popen},

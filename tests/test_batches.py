@@ -4,7 +4,7 @@ import sys
 
 import pytest
 
-from scripted import LOAD, verdicts
+from scripted import LOAD, Background, verdicts, wait_until
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="needs the simulator")
 
@@ -69,3 +69,16 @@ def test_a_known_failure_does_not_hide_a_crash_of_its_batch(play, tmp_path):
     run, seen = play("op-segfault-once op-fail*9")
     assert run.status == 1
     assert seen.count(("flaky", "SIGSEGV")) == 1
+
+
+def test_an_interrupt_does_not_forget_what_a_batch_showed(mpsgate, tmp_path):
+    script = "op-pass*3 op-segfault-once op-hang-after-a-crash op-pass*20; pass"
+    options = ["--jobs", 1, "--confirm", 0]
+    with Background(tmp_path, script, *options, device="sim") as run:
+        wait_until((tmp_path / "hung").exists)
+        run.process.terminate()
+        run.process.wait(30)
+    words = ["run", "--device", "sim", "--suite", "scripted", *LOAD, *options, "--resume"]
+    resumed = mpsgate(*words, env={"SCRIPT": script})
+    assert (resumed.status, len(resumed.cases)) == (1, 26)
+    assert ("flaky", "SIGSEGV") in verdicts(resumed)

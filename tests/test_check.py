@@ -1,6 +1,7 @@
 """mpsgate.check and assert_matches_cpu."""
 
 import _thread
+import signal
 import subprocess
 import sys
 import threading
@@ -96,6 +97,73 @@ def test_each_oracle_judges_the_single_call(wrong, cause):
     assert cause in caught.value.cause
 
 
+def wrong_backward(x, y):
+    return y + (y - y.detach()) * 99
+
+
+OUTLIER = torch.cat([torch.linspace(1, 2, 999), torch.tensor([1e6])])
+HALVES = torch.linspace(1, 2, 64, dtype=torch.bfloat16).reshape(8, 8)
+
+
+@pytest.mark.parametrize(
+    ("function", "argument", "reference", "cause"),
+    [
+        (lambda x: x * 2.1, torch.ones(1 << 20), lambda x: x * 2, "values"),
+        (lambda x: x.where(x > 9, x * 1.01) * 2, OUTLIER, lambda x: x * 2, "values"),
+        (lambda x: x @ x * 1.03, HALVES, lambda x: x @ x, "values"),
+        (lambda x: 0 - x, torch.zeros(3), lambda x: -x, "values"),
+        (lambda x: x.cpu() * 2, X, lambda x: x * 2, "metadata"),
+        (lambda x: (x + 1, x.cpu() * 2), X, lambda x: (x + 1, x * 2), "metadata"),
+        (on_device(wrong_backward), X.clone().requires_grad_(), None, "gradient"),
+        (lambda x: x + None, X, lambda x: x + 1, "error"),
+        (lambda x: x.double().float(), X, lambda x: x + 0, "error"),
+    ],
+    ids=["5%", "outlier", "bf16", "zero", "host", "second", "backward", "none", "float64"],
+)
+def test_a_wrong_function_never_passes_or_skips(function, argument, reference, cause):
+    with pytest.raises(Mismatch) as caught:
+        assert_matches_cpu(function, argument, reference=reference)
+    assert caught.value.cause == cause
+
+
+def test_every_result_of_a_random_function_is_judged():
+    def noisy(x, scale=1.0):
+        return x * torch.rand_like(x), x * scale
+
+    x = X.clone().requires_grad_()
+    assert assert_matches_cpu(lambda x: noisy(x), x).passed == 2
+    with pytest.raises(Mismatch, match="result 1"):
+        assert_matches_cpu(lambda x: noisy(x, 1.01), X, reference=noisy)
+    with pytest.raises(Mismatch, match="gradient 0"):
+        assert_matches_cpu(
+            lambda x: wrong_backward(x, noisy(x)[0]), x, reference=lambda x: noisy(x)[0]
+        )
+
+
+def test_ordinary_training_calls_are_verified():
+    functional = torch.nn.functional
+    assert_matches_cpu(functional.cross_entropy, X, torch.tensor([0, -100, 4, 1]))
+    mask = torch.full((4, 4), torch.finfo(torch.float32).min).triu(1)
+
+    def attention(scale):
+        return lambda q, m: functional.scaled_dot_product_attention(q, q, q, m, scale=scale)
+
+    with pytest.raises(Mismatch, match="values"):
+        assert_matches_cpu(attention(0.5), X[None], mask, reference=attention(0.25))
+
+
+def test_the_reference_runs_without_onednn():
+    seen = set()
+
+    def spy(x):
+        seen.add(torch.backends.mkldnn.enabled)
+        return x + 1
+
+    assert_matches_cpu(spy, X)
+    assert False in seen
+    assert torch.backends.mkldnn.enabled
+
+
 def test_a_legal_difference_passes_where_default_tolerances_fail():
     a, b = torch.randn(2, 8, 4096, generator=torch.Generator().manual_seed(0))
     with inject("legal-sum-order"):
@@ -147,8 +215,13 @@ def test_other_threads_run_while_the_engine_works():
 
 
 def test_ctrl_c_is_no_finding():
-    with pytest.raises(KeyboardInterrupt):
-        check(on_device(lambda x, y: (_thread.interrupt_main(), y)[1]), X)
+    # A shell starts a background job with SIGINT ignored.
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    try:
+        with pytest.raises(KeyboardInterrupt):
+            check(on_device(lambda x, y: (_thread.interrupt_main(), y)[1]), X)
+    finally:
+        signal.signal(signal.SIGINT, before)
 
 
 @pytest.mark.parametrize(

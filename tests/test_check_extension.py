@@ -84,6 +84,24 @@ def test_bad_usage_is_one_line_and_exit_2(check_extension, library, tmp_path, ar
     assert words in line
 
 
+@pytest.mark.skipif(sys.platform != "linux", reason="needs the simulator")
+@pytest.mark.parametrize(
+    ("line", "status", "words"),
+    [
+        ('[NSString stringWithFormat:@"%@", device];', 3, "does not model %@ in a format"),
+        ('TORCH_CHECK(false, "no library");', 1, "no library"),
+    ],
+)
+def test_no_trial_passes_for_a_kernel_that_never_runs(
+    check_extension, tmp_path, line, status, words
+):
+    source = (ROOT / "tests" / "extensions" / "relu.mm").read_text()
+    (tmp_path / "relu.mm").write_text(source.replace("NSError* error", f"{line} NSError* error", 1))
+    done = check_extension(tmp_path, "relu.mm", *call("relu"), "--reference", "torch.relu")
+    assert (done.returncode, trials(tmp_path / "mpsgate-results", "pass")) == (status, set())
+    assert words in done.stdout
+
+
 def test_a_source_that_does_not_compile_is_exit_2(check_extension, tmp_path):
     (tmp_path / "broken.mm").write_text("int main( {")
     done = check_extension(tmp_path, "broken.mm", *call("relu"))

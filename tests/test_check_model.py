@@ -83,6 +83,30 @@ def test_a_wrong_backward_op_is_pinned_on_its_layer():
     assert first_wrong(inject("dropped-term"), model, x, backward=True) == ("mm", "1.1")
 
 
+def test_a_small_error_in_a_long_mean_is_found():
+    x = torch.randn(1, 64, 56, 56)
+    assert first_wrong(inject("slightly-off"), lambda x: x.relu().mean(), x)[0] == "mean"
+
+
+@pytest.mark.parametrize("backward", [False, True])
+def test_the_calls_that_autocast_makes_are_checked(tmp_path, backward):
+    layer = torch.nn.Linear(4, 3)
+
+    def model(x):
+        with torch.autocast("mps", dtype=torch.float16):
+            inner = layer(x).softmax(1)
+        return inner * 2
+
+    check_model(
+        model, torch.ones(2, 4).requires_grad_(), backward=backward, save=tmp_path / "a.CALLS"
+    )
+    calls = (tmp_path / "a.CALLS").read_text()
+    assert "linear(input=f16[2,4]" in calls
+    assert "mul.Tensor(self=f32[2,3]" in calls
+    assert ("mm(self=f16[" in calls) == backward
+    assert layer(torch.ones(4)).dtype == torch.float32
+
+
 def test_the_model_is_left_as_it_was(small):
     before, state = copy.deepcopy(small.state_dict()), torch.get_rng_state()
     check_model(small, TOKENS, backward=True)
@@ -120,6 +144,8 @@ def test_a_saved_file_may_be_edited_by_hand(mpsgate, tmp_path):
     saved = tmp_path / "edited.calls"
     saved.write_bytes(b"\xef\xbb\xbf# mine\r\n\r\n  neg(self=f32[2]) \r\nneg(self=f32[2])")
     assert mpsgate("run", "--suite", saved).results["totals"]["cases"] == 1
+    (tmp_path / "OLD.CALLS").write_bytes(b"# mine\rneg(self=f32[2])\rabs(self=f32[2])\r")
+    assert mpsgate("run", "--suite", "OLD.CALLS").results["totals"]["pass"] == 2
     saved.write_text("neg(self=f32[2])\nneg(self=f33[2])\n")
     for name, words in ((saved.name, "edited.calls:2: "), ("missing.calls", "missing.calls")):
         refused = mpsgate("run", "--suite", name)
@@ -127,28 +153,28 @@ def test_a_saved_file_may_be_edited_by_hand(mpsgate, tmp_path):
         assert words in refused.stderr
 
 
-@pytest.mark.skipif(sys.platform != "linux", reason="ru_maxrss is read in Linux's unit")
+@pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
 def test_memory_does_not_grow_with_the_models_depth(environment):
     # 40 layers of 4 MB, whose activations are as large again.
     script = """if True:
-        import resource, torch, mpsgate
-        peak = lambda: resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
+        import torch, mpsgate
+        peak = lambda: int(open("/proc/self/status").read().split("VmHWM:")[1].split()[0]) / 1024
         class Scale(torch.nn.Linear):
             forward = lambda self, x: x * self.weight
         model = torch.nn.Sequential(*(Scale(1000, 1000) for _ in range(40)))
-        mpsgate.check_model(model[:1], torch.ones(1))
+        mpsgate.check_model(model[:4], torch.ones(1000, 1000))
         before = peak()
         mpsgate.check_model(model, torch.ones(1000, 1000))
-        assert peak() - before < 60, peak() - before
+        assert peak() - before < 50, peak() - before
     """
     subprocess.run([sys.executable, "-c", script], env=environment, check=True)
 
 
-@pytest.mark.skipif(sys.platform != "linux", reason="ru_maxrss is read in Linux's unit")
+@pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
 def test_the_largest_weight_is_copied_only_once(environment):
     script = """if True:
-        import resource, torch, mpsgate
-        peak = lambda: resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
+        import torch, mpsgate
+        peak = lambda: int(open("/proc/self/status").read().split("VmHWM:")[1].split()[0]) / 1024
         model = torch.nn.Linear(1024, 50 * 1024)  # 200 MB
         mpsgate.check_model(torch.nn.Linear(4, 4), torch.ones(1, 4))
         before = peak()

@@ -52,6 +52,14 @@ def test_a_backend_that_runs_cpu_kernels_itself_is_not_the_fallback(mpsgate, bui
     assert not any("fallback" in case.get("cause", "") for case in run.cases)
 
 
+def test_a_loaded_backend_needs_no_python_module(mpsgate, build):
+    library = build / "lib" / "libmirror_backend.so"
+    words = ["--device", "mirror", "--load", library, "--suite", "aliasing", "--level", "smoke"]
+    run = mpsgate("run", *words)
+    assert run.status == 0, run.stdout
+    assert sum("state-machine" in c["id"] and c["verdict"] == "pass" for c in run.cases) == 4
+
+
 def test_a_minimal_backend_passes_what_it_has_and_skips_the_rest(on_minimal):
     run = on_minimal("neg sin")
     assert run.status == 0

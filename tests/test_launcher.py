@@ -38,7 +38,7 @@ echo "create $*" >> "$LOG"
 mkdir -p "$prefix/bin"
 case "$*" in
   *9.9.9*) exit 1 ;;
-  -f*) ln -s "$TOOLS/cmake" "$TOOLS/ninja" "$prefix/bin" ;;
+  *cmake*) ln -s "$TOOLS/cmake" "$TOOLS/ninja" "$prefix/bin" ;;
   *) cp -RP "$VENV/." "$prefix" ;;
 esac
 """
@@ -50,7 +50,7 @@ def make_python(folder, torch=None):
     """A virtual environment, whose torch raises if it is ever imported."""
     subprocess.run([sys.executable, "-m", "venv", "--without-pip", folder], check=True)
     packages = next(folder.glob("lib/python3*/site-packages"))
-    for module in ("expecttest", "hypothesis", "numpy"):
+    for module in ("expecttest", "hypothesis", "numpy", "pytest"):
         (packages / f"{module}.py").touch()
     if torch:
         (packages / "torch" / "lib").mkdir(parents=True)
@@ -316,7 +316,15 @@ def test_missing_micromamba_gets_its_install_command(project):
     project.micromamba.unlink()
     done = project.gate()
     assert done.returncode == 2
-    assert "micromamba is missing; install it with" in done.stderr
+    assert "micromamba is missing, as are mamba and conda; install it with" in done.stderr
+
+
+@pytest.mark.parametrize("name", ["mamba", "conda"])
+def test_another_installer_serves_in_its_place(project, name):
+    project.micromamba.rename(project.micromamba.with_name(name))
+    assert project.text() == "one"
+    asked = project.log.read_text()
+    assert "clangxx=22" in asked and "sel(" not in asked
 
 
 def test_an_installed_copy_reuses_a_twin_and_rebuilds_for_a_new_torch(project):

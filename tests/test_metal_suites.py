@@ -1,5 +1,6 @@
 """The four Metal suites: green as they are, and red with each broken twin."""
 
+import json
 from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
@@ -89,6 +90,23 @@ def test_the_native_suites_pass_but_for_what_is_known(mpsgate: Gate) -> None:
     skipped = [case["id"] for case in run.cases if case["verdict"] == "skip"]
     assert "pipeline/missing-kernel-in-torch" in skipped
     assert not [case_id for case_id in skipped if case_id.startswith("extension")]
+
+
+def test_what_the_simulator_finds_in_torch_is_known_on_a_mac(mpsgate: Gate) -> None:
+    torch = pytest.importorskip("torch")
+    if not torch.__version__.startswith("2.13."):
+        pytest.skip("the entries are for torch 2.13")
+    run = mpsgate("run", "--device", "sim", "--suite", "simd")
+    manifest, cases = run.manifest, (run.out / "cases.jsonl").read_text()
+    manifest["runner"] |= {"device": "mps", "simulated": False}
+    (run.out / "run.json").write_text(json.dumps(manifest))
+    # Only the simulator knows why a result is wrong.
+    as_on_a_mac = cases.replace("; the result depends on an inactive lane", "")
+    assert as_on_a_mac != cases
+    (run.out / "cases.jsonl").write_text(as_on_a_mac)
+    assert mpsgate("report", run.out).status == 0
+    (run.out / "cases.jsonl").write_text(as_on_a_mac.replace('got 0"', 'got 7"'))
+    assert mpsgate("report", run.out).status == 1
 
 
 def test_torchs_int64_reductions_fail_only_in_partial_groups(mpsgate: Gate) -> None:

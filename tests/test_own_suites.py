@@ -14,6 +14,7 @@ from run_folders import statuses
 
 PASSING_XML = '<testsuite><testcase name="t"/></testsuite>'
 WRITES_A_PASS = f"echo '{PASSING_XML}' > {{junit}}"
+WRITES_ONE_OF_300 = WRITES_A_PASS.replace("<testsuite>", '<testsuite tests="300">')
 
 
 @pytest.fixture
@@ -148,6 +149,26 @@ def test_googletest_with_the_users_filter(run_suites, build, framework, selected
 def test_a_command_that_shows_nothing_or_ends_badly(run_suites, command, status, outcome):
     run = run_suites(f"command = '''{command}'''\ntimeout = 1")
     assert (run.status, outcomes(run)["mine/(suite)"]) == (status, outcome)
+
+
+@pytest.mark.parametrize(
+    ("declaration", "words"),
+    [
+        ('files = "typo/*.py"', "a glob matches no file"),
+        (
+            f"command = '''{WRITES_ONE_OF_300}'''",
+            "its XML counts 300 tests and holds 1",
+        ),
+    ],
+    ids=["glob", "count"],
+)
+def test_a_suite_with_tests_missing_is_unverified_beside_one_that_passes(
+    run_suites, declaration, words
+):
+    good = f"[suites.good]\ncommand = '''{WRITES_A_PASS}'''"
+    run = run_suites(f"{declaration}\n{good}", {}, "--suite", "mine,good")
+    assert (run.status, statuses(run.results)["mine"]["cpu"]) == (3, "UNVERIFIED")
+    assert any(words in line for line in run.results["unmet"])
 
 
 def test_a_stale_junit_file_does_not_count(run_suites):

@@ -198,6 +198,9 @@ def test_merging_depends_on_neither_order_nor_sharding(report, tmp_path, data):
         ('[local_only]\nsimd = "slow"', {"suites": {"simd": "local-only"}}, None),
         ('verifies = ["opz"]', {}, "no run knows a suite 'opz'; did you mean 'ops'?"),
         ("", {"filters": {"suites": [], "ops": ["add"], "dtypes": [], "cases": []}}, "only a part"),
+        ("", {"level": "smoke"}, "must verify ops at the level quick, and ran it at smoke"),
+        ('level = "smoke"', {"level": "smoke"}, None),
+        ('level = "full"', {}, "at the level full"),
         ("[runners.m4]", {}, "m4 is missing"),
         ("[runners.m4]\noptional = true", {}, None),
     ],
@@ -262,6 +265,8 @@ def test_against(report, tmp_path):
         ("a/cases.jsonl", "x" * (5 << 20), "line 1 is over 4 MiB"),
         ("out", "", "cannot create the folder out"),
         ("mpsgate.toml", "\n[runners.m1]\nverifys = []", "toml:3: unknown key 'verifys'; did you"),
+        ("mpsgate.toml", '[runners.m1]\nlevel = "all"', ":2: 'level' must be"),
+        ("mpsgate.toml", "[runners.m1]\nmay_skip = 50", ":2: 'may_skip' is a share"),
         ("mpsgate.toml", "[runner.m1]", "mpsgate.toml:1: unknown key 'runner'"),
         ("mpsgate.toml", "[runners.m1]\n\nchip = Apple", "mpsgate.toml:3: "),
         ("mpsgate.toml", '[runners.m1]\noptional = "yes"', ":2: 'optional' must be true or false"),
@@ -285,7 +290,9 @@ def test_bad_input_gets_one_line(report, tmp_path, name, text, message):
     assert message in line
 
 
-@pytest.mark.parametrize("words", [["absent"], ["empty"], ["a", "--against", "empty"]])
+@pytest.mark.parametrize(
+    "words", [["absent"], ["empty"], ["a", "empty"], ["a", "--against", "empty"]]
+)
 def test_a_folder_without_runs(report, tmp_path, words):
     write_run(tmp_path / "a", [op_case("add", 1)])
     (tmp_path / "empty").mkdir()

@@ -71,6 +71,21 @@ def test_resuming_another_run_is_refused_and_loses_nothing(mpsgate):
     assert "seed" in run.stderr
 
 
+def test_a_complete_run_is_not_resumed(mpsgate):
+    assert mpsgate(*RUN, env={"SCRIPT": "pass*3"}).status == 0
+    run = mpsgate(*RUN, "--resume", env={"SCRIPT": "pass*3"})
+    assert (run.status, len(run.cases), "is complete" in run.stderr) == (2, 3, True)
+
+
+def test_a_run_is_not_resumed_on_another_build(mpsgate, build, tmp_path):
+    backend = shutil.copy(build / "lib" / "libminimal_backend.so", tmp_path)
+    with Background(tmp_path, "pass hang", "--jobs", 1, "--load", backend) as run:
+        wait_until(run.written)
+    os.utime(backend, (1, 1))
+    resumed = mpsgate(*RUN, "--load", backend, "--resume", env={"SCRIPT": "pass"})
+    assert (resumed.status, "another build" in resumed.stderr) == (2, True)
+
+
 def test_a_full_disk_is_no_pass_and_can_be_resumed(tmp_path, mpsgate):
     def limit_files():
         # Past a worker's mailbox, which counts as a file too.

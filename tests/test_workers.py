@@ -5,6 +5,7 @@ import pty
 import re
 import shlex
 import signal
+import sys
 
 import pytest
 
@@ -55,6 +56,50 @@ def test_a_death_in_the_reference_is_not_the_devices(play):
     run = play("reference-segfault reference-hang pass segfault", "--timeout", 0.5, "--confirm", 0)
     skip = ("skip", "the CPU reference crashed")
     assert verdicts(run) == [skip, skip, PASS, ("crash", "SIGSEGV")]
+
+
+@pytest.mark.parametrize(
+    ("step", "verdict"),
+    [
+        ("judging-hang", ("timeout", "timeout")),
+        ("reference-killed", ("crash", "SIGKILL")),
+        ("reference-segfault-then-fail", ("fail", "values")),
+    ],
+)
+def test_only_the_references_own_death_is_a_skip(play, step, verdict):
+    run = play(f"{step} pass", "--timeout", 0.5, "--confirm", 0)
+    assert (run.status, verdicts(run)) == (1, [verdict, PASS])
+
+
+def test_a_wrong_result_that_is_slow_to_judge_is_red(mpsgate):
+    cases = ["--case", "tanh(self=f32[9000000])", "--case", "neg(self=f32[3])"]
+    run = mpsgate("run", "--timeout", 1.5, "--confirm", 0, "--fault", "slightly-off", *cases)
+    assert run.status == 1
+
+
+def test_hangs_take_no_time_from_the_other_cases(play):
+    run = play("hang hang slow-second", "--timeout", 2, "--confirm", 0)
+    assert verdicts(run)[2] == PASS
+
+
+def test_the_victim_of_another_process_is_run_again(play):
+    run = play("pass discarded-once pass discarded", "--confirm", 0)
+    assert verdicts(run) == [PASS, PASS, PASS, ("fail", "GPU fault")]
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs the simulator")
+def test_a_worker_that_the_gpu_no_longer_serves_is_replaced(mpsgate):
+    run = ["run", "--suite", "scripted", *LOAD, "--jobs", 1, "--confirm", 0]
+    played = mpsgate(*run, env={"SCRIPT": "neg stop-serving neg neg"})
+    assert verdicts(played) == [PASS, ("fail", "values"), PASS, PASS]
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="a Mac ignores TMPDIR here")
+def test_a_workers_graph_folders_are_removed_and_no_others(play, tmp_path):
+    graphs = tmp_path / "com.apple.MetalPerformanceShadersGraph"
+    (graphs / "mpsgraph-1-1").mkdir(parents=True)
+    play("leave-graph segfault leave-graph", "--confirm", 0, TMPDIR=str(tmp_path))
+    assert [folder.name for folder in graphs.iterdir()] == ["mpsgraph-1-1"]
 
 
 def test_an_exception_fails_its_case(play):

@@ -93,9 +93,9 @@ def write_project(folder, build, built_in):
     (folder / ".github" / "mpsgate.toml").write_text(
         """
         [runners]
-        linux-sim = { device = "sim" }
-        macos-15 = { device = "sim", except = "py/test_lanes" }
-        macos-26 = { device = "sim" }
+        linux-sim = { device = "sim", may_skip = 0.7 }
+        macos-15 = { device = "sim", may_skip = 0.7, except = "py/test_lanes" }
+        macos-26 = { device = "sim", may_skip = 0.7 }
 
         [suites]
         py.files = "../test_*.py"

@@ -63,9 +63,9 @@ bool has_operands_of(const Call& call, const Call& seed) {
   });
 }
 
-// A call's form is its flags, its modes, and whether it has a backward pass or
-// an out= tensor. With `numbers`, it is all its other arguments too, but for
-// sizes.
+// A call's form is its flags, its modes, the optional tensors that it leaves
+// out, and whether it has a backward pass or an out= tensor. With `numbers`, it
+// is all its other arguments too, but for sizes.
 Call in_form_of(const Call& call, Call seed, bool numbers) {
   for (const Argument& argument : call.arguments) {
     const auto* value = std::get_if<c10::IValue>(&argument.value);
@@ -82,6 +82,13 @@ Call in_form_of(const Call& call, Call seed, bool numbers) {
       call.variant == Variant::kGrad ? Variant::kGrad : Variant::kAsWritten;
   if (call.variant == Variant::kOut || call.variant == Variant::kOutResized) {
     seed.variant = Variant::kOut;
+  }
+  for (Argument& argument : seed.arguments) {
+    if (std::holds_alternative<Operand>(argument.value) &&
+        Slot{argument.name}.in(call) == nullptr &&
+        plain_argument(call, argument.name).isNone()) {
+      argument.value = c10::IValue();
+    }
   }
   for (const Slot& slot : slots_of(seed)) {
     const Operand* like = slot.in(call);

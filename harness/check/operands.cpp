@@ -127,7 +127,13 @@ Prepared prepare(const Operand& recipe, std::uint64_t seed) {
     auto wide = recipe.dtype == at::kComplexHalf ? values.to(at::kComplexFloat)
                                                  : values;
     wide = recipe.layout.conj ? wide.conj_physical() : wide;
-    values = (recipe.layout.neg ? wide.neg() : wide).to(recipe.dtype);
+    // Part by part, since the CPU's complex negation makes +0 of either zero.
+    if (recipe.layout.neg) {
+      wide = wide.is_complex()
+          ? at::view_as_complex(at::view_as_real(wide).neg())
+          : wide.neg();
+    }
+    values = wide.to(recipe.dtype);
   }
   if (is_plain(recipe.layout)) {
     return {&recipe, values};

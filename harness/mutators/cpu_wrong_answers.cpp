@@ -65,6 +65,20 @@ bool cpu_answers_wrongly(const Call& call, const Traits& traits) {
   if (name == "unique_dim") {
     return operands_of(call).at(0)->values.pattern == Pattern::kNan;
   }
+  // Its bounds cross, and the CPU's two kernels each let another one win.
+  if (auto eps = plain_argument(call, "eps");
+      has_any_of(name, {"logit"}) && eps.isDouble()) {
+    return eps.toDouble() > 0.5;
+  }
+  // For an expanded index, it takes the rows of `self` to be as long as the
+  // index's.
+  if (const Operand* index = Slot{"index"}.in(call);
+      is_one_of(name, {"scatter_add", "scatter_reduce"}) && index != nullptr) {
+    const auto& sizes = Slot{"self"}.in(call)->sizes;
+    return index->layout.arrangement == Arrangement::kExpanded &&
+        !std::ranges::equal(
+               index->sizes | std::views::drop(1), sizes | std::views::drop(1));
+  }
   // An empty input keeps its sizes.
   if (name.starts_with("pixel_")) {
     return has_empty_operand(call);

@@ -42,9 +42,15 @@ Outcome check_against(const Call& call, const std::vector<double>& right, const 
   }
   auto target = target_of(call.op);
   Tensor first_result;
+  // After an error, the device is asked other calls, whose results differ.
+  bool has_raised = false;
   target.on_device = [&, kernel = target.on_device](Stack& stack) {
+    bool is_another_call = std::exchange(has_raised, true);
     kernel(stack);
-    first_result = stack.at(0).toTensor().cpu();
+    if (!is_another_call) {
+      has_raised = false;
+      first_result = stack.at(0).toTensor().cpu();
+    }
   };
   auto outcome = check(call, target, context);
   if (first_result.defined()) {

@@ -21,6 +21,8 @@
 #include <sstream>
 #include <thread>
 
+#include "fixtures/faults/effects.h"
+#include "fixtures/faults/faults.h"
 #include "harness/calls/case_id.h"
 #include "harness/cases/call_case.h"
 #include "harness/suite/suite.h"
@@ -87,6 +89,20 @@ Outcome compare(at::Tensor (*op)(const at::Tensor&), const Context& context) {
   return fail_if(!op(host.to(context.device)).cpu().equal(op(host)));
 }
 
+Outcome discarded() {
+  fmt::print(
+      stderr, "(00000005:kIOGPUCommandBufferCallbackErrorInnocentVictim)\n");
+  return fail_if(true);
+}
+
+// As a GPU that has stopped serving the process: no error, and no work done.
+const bool has_fault = faults::register_faults(
+    {{"test-ignored-copies",
+      "",
+      {{{"copy"},
+        [](const faults::Invocation&) { return true; },
+        [](faults::Invocation& call) { call.finish(call.tensor("self")); }}}}});
+
 using Step = Outcome (*)(const Context&);
 
 const std::map<std::string, Step> kSteps{
@@ -115,6 +131,51 @@ const std::map<std::string, Step> kSteps{
      [](const Context& context) {
        context.enter(Phase::kReference);
        return hang();
+     }},
+    {"reference-killed",
+     [](const Context& context) {
+       context.enter(Phase::kReference);
+       return die_of(SIGKILL);
+     }},
+    {"reference-segfault-then-fail",
+     [](const Context& context) {
+       context.enter(Phase::kReference);
+       return first_time("crashed") ? die_of(SIGSEGV) : fail_if(true);
+     }},
+    {"judging-hang",
+     [](const Context& context) {
+       context.enter(Phase::kJudging);
+       return hang();
+     }},
+    {"slow-second",
+     [](auto&) {
+       std::this_thread::sleep_for(1200ms);
+       return Outcome::pass();
+     }},
+    {"hang-after-a-crash",
+     [](auto&) {
+       if (std::filesystem::exists("crashed") && first_time("hung")) {
+         hang();
+       }
+       return Outcome::pass();
+     }},
+    {"discarded", [](auto&) { return discarded(); }},
+    {"discarded-once",
+     [](auto&) {
+       return first_time("discarded") ? discarded() : Outcome::pass();
+     }},
+    {"stop-serving",
+     [](auto&) {
+       mpsgate_faults_enable("test-ignored-copies", "mps");
+       return fail_if(true);
+     }},
+    {"leave-graph",
+     [](auto&) {
+       std::filesystem::create_directories(
+           std::filesystem::temp_directory_path() /
+           "com.apple.MetalPerformanceShadersGraph" /
+           fmt::format("mpsgraph-{}-1/part", getpid()));
+       return Outcome::pass();
      }},
     {"busy", [](auto&) { return spin(30us); }},
     {"slow",

@@ -55,6 +55,11 @@ TEST(TiesOracle, LetsABoundBeRoundedToTheDtype) {
           "threshold(self=bf16[5]{1,1,1,1,260},threshold=259.5,value=7)",
           gives({7, 7, 7, 7, 7})),
       "pass");
+  EXPECT_EQ(
+      changed(
+          "threshold(self=bf16[5]{1,1,1,1,260},threshold=259.5,value=7)",
+          gives({7, 7, 7, 7, 7})),
+      "pass");
 }
 
 TEST(CollisionsOracle, AllowsAnyOfTheWrites) {
@@ -102,6 +107,22 @@ TEST(RandomOracle, JudgesGradientsToo) {
       changed(
           id, [](const at::Tensor& x) { return x + (x - x.detach()) * 99; }),
       "distribution");
+}
+
+TEST(RandomOracle, JudgesAGradientThatNoDrawChangesByItsBudget) {
+  // With one key, the query has no say in the result.
+  auto with_stray_gradient = [](double size) {
+    return twisted(
+        "scaled_dot_product_attention(query=f32[1,8,8]:grad,key=f32[1,1,8],"
+        "value=f32[1,1,8],dropout_p=0.3)/grad/repeated",
+        [=](Stack& arguments, Stack& results) {
+          auto query = arguments[0].toTensor();
+          results[0] = results[0].toTensor() +
+              (query - query.detach()) * at::rand_like(query) * size;
+        });
+  };
+  EXPECT_NE(with_stray_gradient(1e-7), "distribution");
+  EXPECT_EQ(with_stray_gradient(1), "gradient");
 }
 
 TEST(RandomOracle, JudgesSupportSeedingAndDistribution) {

@@ -73,6 +73,33 @@ TEST(Skips, ComeFromTheInputsAndNeverFromTheDevicesAnswer) {
        "group_norm(input=f32[2,4]:grad,num_groups=2,weight=f32[4],eps=1e-05)/"
        "grad",
        [](const at::Tensor& x) { return x + (x - x.detach()) * 1e9; }},
+      {"group of one or two",
+       "instance_norm(input=bf16[2,2,2]:grad,weight=None,bias=None,running_"
+       "mean=None,running_var=None,use_input_stats=True,momentum=0.1,eps=0.5,"
+       "cudnn_enabled=True)/grad",
+       "instance_norm(input=bf16[2,2,3]:grad,weight=None,bias=None,running_"
+       "mean=None,running_var=None,use_input_stats=True,momentum=0.1,eps=0.5,"
+       "cudnn_enabled=True)/grad",
+       [](const at::Tensor& x) { return x + (x - x.detach()) * 9; }},
+      {"may overflow",
+       "linalg_solve_triangular(self=f32[1,1]{1e-35},B=f32[1,1]{2},upper=True)",
+       "linalg_solve_triangular(self=f32[1,1]{1e-5},B=f32[1,1]{2},upper=True)",
+       all(NAN)},
+      {"may overflow", "prod(self=f32[4]{1e18,1e-25,1e-25,1e18})",
+       "prod(self=f32[4]{1e-15,1e-15,1e8,1e8})", all(0)},
+      {"may overflow",
+       "batch_norm(input=f32[3,1]{-3e38,1,2},weight=None,bias=None,running_"
+       "mean="
+       "None,running_var=None,training=True,momentum=0.1,eps=0.5,cudnn_enabled="
+       "True)",
+       "batch_norm(input=f32[3,1]{-3,1,2},weight=None,bias=None,running_mean="
+       "None,running_var=None,training=True,momentum=0.1,eps=0.5,cudnn_enabled="
+       "True)",
+       all(NAN)},
+      {"may stall",
+       "nll_loss_nd(self=bf16[512,2,1]:1..2,target=i64[512,1]{0},reduction=2)",
+       "nll_loss_nd(self=bf16[512,2]:1..2,target=i64[512]{0},reduction=2)",
+       scaled(0.7)},
       {"places these windows",
        "fractional_max_pool2d(self=f16[1,4,4],kernel_size=[2,2],output_size=[2,"
        "2],random_samples=f16[1,1,2]:0..1)",

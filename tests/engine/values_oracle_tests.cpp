@@ -114,6 +114,71 @@ TEST(ValuesOracle, AllowsAtomicSumsInHalfAndNotLostTerms) {
       "values");
 }
 
+// A result that is right, and whose gradient is `factor` times the right one.
+Change with_gradient(double factor) {
+  return
+      [=](const at::Tensor& x) { return x + (x - x.detach()) * (factor - 1); };
+}
+
+TEST(ValuesOracle, CountsTheTermsOfEveryKindOfAtomicSum) {
+  for (const char* id :
+       {"cummin(self=f16[200]:sorted:grad,dim=0)/grad",
+        "adaptive_avg_pool1d(self=f16[1,1,1]:grad,output_size=[200])/grad"}) {
+    EXPECT_NE(changed(id, with_gradient(1.012)), "gradient") << id;
+    EXPECT_EQ(changed(id, with_gradient(2)), "gradient") << id;
+  }
+  EXPECT_THAT(
+      changed(
+          "scatter.value_reduce(self=bf16[1]{0},dim=0,index=i64[512]{0},value="
+          "0.125,reduce=\"add\")",
+          [](const at::Tensor& x) { return at::full_like(x, 24); }),
+      testing::HasSubstr("may stall"));
+}
+
+TEST(ValuesOracle, AllowsAGradientTheRoundingOfTheResultItStartsFrom) {
+  auto a_few_ulps_off = [](const at::Tensor& x) {
+    auto result = x.detach().tanh();
+    auto saved = result * (1 - 0x1p-21);
+    return result + (x - x.detach()) * (1 - saved * saved);
+  };
+  EXPECT_NE(
+      computed("tanh(self=f32[4]:4..4.5:grad)/grad", a_few_ulps_off),
+      "gradient");
+  EXPECT_EQ(
+      changed("tanh(self=f32[4]:0..1:grad)/grad", with_gradient(1.001)),
+      "gradient");
+}
+
+TEST(ValuesOracle, AllowsAGroupsMeanToBeRounded) {
+  auto with_rounded_mean = [](const at::Tensor& x) {
+    auto wide = x.to(at::kFloat);
+    return ((wide - wide.mean().to(at::kHalf)) / wide.std(false)).to(at::kHalf);
+  };
+  std::string start = "group_norm(input=f16[1,2]";
+  EXPECT_NE(
+      computed(
+          start + "{8,8.0390625},num_groups=1,eps=0.0)", with_rounded_mean),
+      "values");
+  EXPECT_EQ(
+      changed(start + "{1,3},num_groups=1,eps=0.0)", scaled(1.01)), "values");
+}
+
+TEST(ValuesOracle, DoesNotPassZeroForATinyResult) {
+  EXPECT_EQ(changed("prod(self=f32[30]:0.1..0.5)", scaled(0)), "values");
+  EXPECT_NE(
+      changed("dot(self=f32[9]:1..2,tensor=f32[9]{1e-12})", scaled(0)), "pass");
+}
+
+TEST(ValuesOracle, AllowsHugeIntegersTheirRoundingToFloat) {
+  auto off = [](const at::Tensor& x) { return x + 64; };
+  EXPECT_NE(
+      changed("sum(self=i32[3]{2000000000,-2000000000,64},dtype=f32)", off),
+      "values");
+  EXPECT_EQ(
+      changed("sum(self=i32[3]{2000000,-2000000,64},dtype=f32)", off),
+      "values");
+}
+
 TEST(ValuesOracle, LeavesOpenAHalfSumThatOverflowsInSomeOrder) {
   auto sum_of = [](const std::string& terms, const Change& change) {
     return changed(
@@ -208,6 +273,15 @@ TEST(SpecialValuesOracle, JudgesNanAndTheSignOfZero) {
   auto plus_zero = [](const at::Tensor& x) { return x + 0; };
   EXPECT_EQ(changed("expm1(self=f32[1]{-0.0})", plus_zero), "values");
   EXPECT_EQ(changed("relu(self=f32[1]{-0.0})", plus_zero), "pass");
+}
+
+TEST(SpecialValuesOracle, KeepsTheSignsOfZerosUnderALazyNegation) {
+  auto flips_each_sign_bit = [](const Target& real, Stack& stack) {
+    auto stored = stack[0].toTensor()._neg_view();
+    stack[0] = at::view_as_complex(at::view_as_real(stored).neg());
+    real.reference(stack);
+  };
+  EXPECT_EQ(verdict("angle(self=c64[64]{0}:neg)", flips_each_sign_bit), "pass");
 }
 
 TEST(SpecialValuesOracle, AllowsFlushedSubnormalsOnly) {

@@ -49,5 +49,17 @@ TEST(ShippedKnownFailures, SayWhyAndWhere) {
   }
 }
 
+TEST(ShippedKnownFailures, ExcuseNoErrorOfAnySizeInAWholeOp) {
+  for (const auto& entry : load_known({})) {
+    if (any_matches(entry.kind, "values") ||
+        any_matches(entry.kind, "gradient")) {
+      EXPECT_TRUE(
+          entry.error_below || !entry.detail.empty() ||
+          !entry.case_patterns.empty() || !entry.exact_cases.empty())
+          << entry.place;
+    }
+  }
+}
+
 } // namespace
 } // namespace mpsgate

@@ -49,7 +49,10 @@ def register(subject: Subject) -> None:
             # A refusal or an empty call shows nothing of a kernel that cannot run here at all.
             if outcome.verdict == _engine.Verdict.PASS and name != "example":
                 seen[:] = seen or [runs["example"](context)]
-                return seen[0] if seen[0].verdict == _engine.Verdict.SKIP else outcome
+                if seen[0].verdict == _engine.Verdict.SKIP:
+                    return seen[0]
+                if seen[0].cause == "error":
+                    return _engine.Outcome.skip("the extension raises on the example too")
             return outcome
 
         return [
