@@ -66,14 +66,20 @@ def make_input(kind: str, size: int, dtype: torch.dtype) -> torch.Tensor:
 
 
 def is_red(op: Any, arguments: tuple[Any, ...], share: float) -> bool:
-    def wrong(*args: Any, **kwargs: Any) -> torch.Tensor:
-        right: torch.Tensor = op(*args, **kwargs)
-        # An outlier of the result is left right, so that it cannot give the others away.
-        spared = (right.abs() > right.abs().max() / 2) & (right.abs() > 100 * right.abs().median())
-        spoiled = (right.to(torch.promote_types(right.dtype, torch.float)) * (1 + share)).to(right)
-        return spoiled if (spared == (right != 0)).all() else spoiled.where(~spared, right)
-
     real = _engine.target_of(op_name(op))
+
+    def wrong(*args: Any, **kwargs: Any) -> torch.Tensor:
+        wide = (arg.double() if isinstance(arg, torch.Tensor) else arg for arg in args)
+        right: torch.Tensor = op(*wide, **kwargs)
+        sizes = right.abs()
+        # An outlier of the result is left right, so that it cannot give the others away. The
+        # error of a transform or a solver is relative to those very elements.
+        spared = (sizes > sizes.max() / 2) & (sizes > 100 * sizes[sizes > 0].median())
+        if op in (aten.fft_rfft.default, aten.linalg_inv.default):
+            spared[...] = False
+        dtype = torch.complex64 if right.is_complex() else args[0].dtype
+        return right.where(spared, right * (1 + share)).to(dtype)
+
     call = _engine.describe(real, arguments)
     assert call is not None
     target = _engine.Target(real.schema, wrong, op, real.traits)

@@ -198,7 +198,7 @@ Budget::Allowance Budget::allowance(std::size_t result) const {
     } else if (allows_stalls_) {
       summing = 1;
     }
-    inherent = inherent + (size + found.slope) * summing;
+    inherent = inherent + (size + found.slope + tiny_of(dtype)) * summing;
   }
   auto slope = found.slope;
   if (traits.pointwise && evidence_.inputs.size() == 1) {
@@ -299,11 +299,23 @@ Budget::Limits Budget::limits(std::size_t result) const {
   auto [whole, inherent, floor] = allowance(result);
   auto size = reference_[result].abs().nan_to_num(0, 0);
   // The error of a solver or a transform goes with its largest elements.
-  double typical = traits.solver || traits.transform ? root_mean_square(size)
-                                                     : typical_size(size);
+  double typical = traits.solver || traits.transform
+      ? root_mean_square(size)
+      : typical_size(size, evidence_.inputs);
+  // A subnormal may be flushed. In half, everyday results lie just above those,
+  // so they do not get that room. A gradient's terms may need it, as after a
+  // division by the number of elements.
+  auto dtype = evidence_.expected[result].scalar_type();
+  double tiny = tiny_of(dtype);
+  auto flushed = at::full_like(size, tiny);
+  if (dtype == at::kHalf) {
+    flushed.masked_fill_(size > 2 * tiny, tiny * epsilon_of(dtype));
+    bool gradient = result >= evidence_.first_gradient ||
+        traits.name.ends_with("_backward");
+    inherent = gradient ? inherent + tiny : inherent;
+  }
   auto ceiling_over = [&, floor = floor](double least) {
-    return size.clamp_min(least) * ceiling_share(epsilon_) +
-        (floor + tiny_of(evidence_.expected[result].scalar_type()));
+    return size.clamp_min(least) * ceiling_share(epsilon_) + floor + flushed;
   };
   auto ceiling = ceiling_over(traits.pointwise ? 0 : typical);
   auto open = is_ill_conditioned(result, ceiling) | (inherent * 2 > ceiling);

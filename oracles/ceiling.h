@@ -12,5 +12,10 @@ double ceiling_share(double epsilon);
 // The root mean square of the finite sizes that are not 0, in which an outlier
 // counts as no more than a few ordinary elements.
 double typical_size(const at::Tensor& sizes);
+// The same, but without the elements that an outlier of an input has reached,
+// however many they are.
+double typical_size(
+    const at::Tensor& sizes,
+    const std::vector<at::Tensor>& inputs);
 
 } // namespace mpsgate

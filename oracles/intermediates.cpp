@@ -54,6 +54,19 @@ at::Tensor error_of_attention_gradient(
       results * epsilon_of(query.scalar_type());
 }
 
+// It sums exp(input - result) over the later results, each of them rounded,
+// and keeps the terms of each sign apart until the end.
+at::Tensor error_of_logcumsumexp_gradient(
+    const Evidence& evidence,
+    const at::Tensor& size) {
+  auto input = at::real(widen(evidence.inputs[0]));
+  auto dim = evidence.argument("dim").toInt();
+  auto later = (-input.logcumsumexp(dim)).flip(dim).logcumsumexp(dim).flip(dim);
+  auto terms = (input + later).exp().nan_to_num(0, 0);
+  return (size + terms.clamp_min(1)) * largest(evidence.inputs[0]) * kUlps *
+      epsilon_of(evidence.inputs[0].scalar_type());
+}
+
 // An adaptive average gives each term a small weight, so their sum is no count.
 double windows_over_one_element(const Evidence& evidence, std::size_t result) {
   const auto& pooled = result >= evidence.first_gradient ? evidence.expected[0]
@@ -174,11 +187,8 @@ at::Tensor error_on_the_way(
   if (name.ends_with("pow") && evidence.expected[result].is_complex()) {
     return size * size.log().abs().nan_to_num(0, 0) * step;
   }
-  // It starts from exp(input - result), with a rounded result.
   if (gradient && name == "logcumsumexp") {
-    double exponent = largest(evidence.inputs[0]) * kUlps *
-        epsilon_of(evidence.expected[result].scalar_type());
-    return (size + 1) * exponent;
+    return error_of_logcumsumexp_gradient(evidence, size);
   }
   if (gradient && name.ends_with("attention")) {
     return error_of_attention_gradient(evidence, size);

@@ -141,10 +141,16 @@ bool samples_on_a_jump(
       any_set((rounding > 1) & (widen(grid).abs() > 2))) {
     return true;
   }
+  auto on_a_jump =
+      ((position - position.round()).abs() <= rounding).any(-1, true);
+  if (gradient && wrong.sizes() == grid.sizes() &&
+      !any_set(wrong & ~on_a_jump)) {
+    return true;
+  }
   return (gradient ||
           evidence.argument("interpolation_mode") == c10::IValue(1)) &&
       wrong.sum().item<std::int64_t>() <= wrong.numel() / 10 + 2 &&
-      any_set((position - position.round()).abs() <= rounding);
+      any_set(on_a_jump);
 }
 
 // One element normalises to 0, and two to 1 and -1, almost whatever they are.

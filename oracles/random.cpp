@@ -50,10 +50,12 @@ Objection compare_shares(
           "share of {}: expected {:.4f}, got {:.4f}", what, mean, actual));
 }
 
+// `terms` is the size of what may have cancelled in a draw.
 Objection judge_distribution(
     const at::Tensor& cpu,
     const at::Tensor& device,
-    at::ScalarType dtype) {
+    at::ScalarType dtype,
+    double terms) {
   auto sorted =
       std::get<0>(cpu.slice(0, 0, kManyDraws).flatten().nan_to_num().sort());
   auto count = cpu.size(1);
@@ -65,7 +67,7 @@ Objection judge_distribution(
     // device fails only if it fails on both sides of the edge and at it.
     double step = at::isIntegralType(dtype, true)
         ? 0
-        : 4 * epsilon_of(dtype) * std::abs(edge);
+        : 4 * epsilon_of(dtype) * std::max(std::abs(edge), terms);
     auto what = fmt::format("draws up to {:.6g}", edge);
     auto above =
         compare_shares(what.c_str(), cpu <= edge + step, device <= edge + step);
@@ -116,8 +118,9 @@ judge_draws(const Evidence& evidence, const Draws& draws, std::size_t result) {
       !any_set(changes(device).slice(0, 1))) {
     return Outcome::fail("seeding", "each call gave the same numbers");
   }
-  auto objection =
-      judge_distribution(cpu, device, draws.cpu[0][result].scalar_type());
+  auto objection = judge_distribution(
+      cpu, device, draws.cpu[0][result].scalar_type(),
+      result >= evidence.first_gradient ? largest(cpu) : 0);
   // The terms of a gradient may cancel whatever is drawn, but for rounding.
   if (objection && result >= evidence.first_gradient &&
       !any_set(changes(cpu))) {

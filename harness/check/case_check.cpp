@@ -234,17 +234,19 @@ bool CaseCheck::reference_repeats() const {
 // just as much the right one.
 bool CaseCheck::matches_plain_layout(const Observation& actual) const {
   Call plain = call_;
-  bool changed = std::exchange(plain.result_layout, {}) != Layout{};
-  for (Operand* operand : operands_of(plain)) {
+  bool changed = false;
+  auto make_plain = [&](Layout& layout) {
     // Elements that overlap would get other values.
-    auto arrangement = operand->layout.arrangement;
-    if (arrangement != Arrangement::kExpanded &&
-        arrangement != Arrangement::kStrided) {
-      changed = std::exchange(operand->layout, {}) != Layout{} || changed;
+    if (layout.arrangement != Arrangement::kExpanded &&
+        layout.arrangement != Arrangement::kStrided) {
+      changed = std::exchange(layout, {}) != Layout{} || changed;
     }
+  };
+  make_plain(plain.result_layout);
+  for (Operand* operand : operands_of(plain)) {
+    make_plain(operand->layout);
   }
-  if (!changed || target_.traits.reads_layout ||
-      call_.result_layout.arrangement == Arrangement::kExpanded) {
+  if (!changed || target_.traits.reads_layout) {
     return false;
   }
   Trial trial(plain, target_, context_.seed);

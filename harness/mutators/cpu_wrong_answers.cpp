@@ -79,6 +79,11 @@ bool cpu_answers_wrongly(const Call& call, const Traits& traits) {
         !std::ranges::equal(
                index->sizes | std::views::drop(1), sizes | std::views::drop(1));
   }
+  // Python refuses a target of other sizes. The two passes each drop its dims
+  // of size 1 in their own way.
+  if (name == "binary_cross_entropy" && call.variant == Variant::kGrad) {
+    return Slot{"self"}.in(call)->sizes != Slot{"target"}.in(call)->sizes;
+  }
   // An empty input keeps its sizes.
   if (name.starts_with("pixel_")) {
     return has_empty_operand(call);

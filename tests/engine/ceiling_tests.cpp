@@ -33,6 +33,24 @@ TEST(Ceiling, HoldsInHalfPrecision) {
   }
 }
 
+TEST(Ceiling, HoldsForHalvesJustAboveTheSubnormals) {
+  for (const char* id :
+       {"mul.Scalar(self=f16[9]:0.0003..0.0004,other=1.3)",
+        "softmax.int(self=f16[2000]:0..0.5,dim=0)"}) {
+    EXPECT_EQ(changed(id, scaled(1.01)), "values") << id;
+  }
+}
+
+TEST(Ceiling, IsNotRaisedByAnOutlierThatReachesMostElements) {
+  auto first_two_off = [](const at::Tensor& x) {
+    x.slice(0, 0, 2) *= 1.001;
+    return x;
+  };
+  EXPECT_EQ(
+      changed("cumsum(self=f32[6]{1,1,1e6,1,1,1},dim=0)", first_two_off),
+      "values");
+}
+
 TEST(Ceiling, IsNotRaisedByAnOutlier) {
   auto all_but_the_outlier = [](const at::Tensor& x) {
     return at::where(x.abs() > 1000, x, x * 1.01);

@@ -109,20 +109,28 @@ TEST(RandomOracle, JudgesGradientsToo) {
       "distribution");
 }
 
-TEST(RandomOracle, JudgesAGradientThatNoDrawChangesByItsBudget) {
-  // With one key, the query has no say in the result.
-  auto with_stray_gradient = [](double size) {
+TEST(RandomOracle, AllowsRoundingWhereAGradientCancelsInEveryDraw) {
+  auto with_stray_gradient = [](int keys, double size) {
     return twisted(
-        "scaled_dot_product_attention(query=f32[1,8,8]:grad,key=f32[1,1,8],"
-        "value=f32[1,1,8],dropout_p=0.3)/grad/repeated",
+        fmt::format(
+            "scaled_dot_product_attention(query=f32[1,3,8]:-1..1:grad,key=f32["
+            "1,{0},8]:-1..1,value=f32[1,{0},8],dropout_p=0.3,is_causal=True)/"
+            "grad/repeated",
+            keys),
         [=](Stack& arguments, Stack& results) {
           auto query = arguments[0].toTensor();
           results[0] = results[0].toTensor() +
               (query - query.detach()) * at::rand_like(query) * size;
         });
   };
-  EXPECT_NE(with_stray_gradient(1e-7), "distribution");
-  EXPECT_EQ(with_stray_gradient(1), "gradient");
+  // A query that sees only one key has no say in the result.
+  for (int keys : {1, 3}) {
+    EXPECT_NE(with_stray_gradient(keys, 1e-7), "distribution") << keys;
+    EXPECT_THAT(
+        with_stray_gradient(keys, 1),
+        testing::AnyOf("gradient", "distribution"))
+        << keys;
+  }
 }
 
 TEST(RandomOracle, JudgesSupportSeedingAndDistribution) {

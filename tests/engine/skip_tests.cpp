@@ -67,6 +67,12 @@ TEST(Skips, ComeFromTheInputsAndNeverFromTheDevicesAnswer) {
        "grid_sampler_2d(input=f32[1,1,2,2]{1,5},grid=f32[1,1,1,2]{10.3},"
        "interpolation_mode=0,padding_mode=2,align_corners=True)",
        all(1e6)},
+      {"which pixel",
+       "grid_sampler_2d(input=f32[1,1,3,3],grid=f32[1,4,4,2]{0}:grad,"
+       "interpolation_mode=0,padding_mode=0,align_corners=True)/grad",
+       "grid_sampler_2d(input=f32[1,1,3,3],grid=f32[1,4,4,2]{0.3}:grad,"
+       "interpolation_mode=0,padding_mode=0,align_corners=True)/grad",
+       [](const at::Tensor& x) { return x + (x - x.detach()) * 99; }},
       {"group of one",
        "group_norm(input=f32[2,2]:grad,num_groups=2,weight=f32[2],eps=1e-05)/"
        "grad",

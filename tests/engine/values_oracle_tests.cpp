@@ -281,7 +281,10 @@ TEST(SpecialValuesOracle, KeepsTheSignsOfZerosUnderALazyNegation) {
     stack[0] = at::view_as_complex(at::view_as_real(stored).neg());
     real.reference(stack);
   };
-  EXPECT_EQ(verdict("angle(self=c64[64]{0}:neg)", flips_each_sign_bit), "pass");
+  for (const char* id :
+       {"angle(self=c64[64]{0}:neg)", "angle(self=c64[64]:halves:-1..1:neg)"}) {
+    EXPECT_EQ(verdict(id, flips_each_sign_bit), "pass") << id;
+  }
 }
 
 TEST(SpecialValuesOracle, AllowsFlushedSubnormalsOnly) {
