@@ -51,10 +51,15 @@ bool product_may_overflow(
   auto expected = widen(evidence.expected[result]);
   auto actual = widen(evidence.actual[result]);
   auto infinite = ~(expected.isfinite() & actual.isfinite());
+  auto error = (actual - expected).abs();
   if (result > 0) {
-    return any_set(overflows) && any_set(infinite);
+    // A gradient divides the product by one factor, and is up to twice that.
+    double lost = 2 * largest(largest_part * underflows) * tiny_of(dtype) *
+        largest(widen(evidence.inputs[0]).reciprocal());
+    return (any_set(overflows) && any_set(infinite)) ||
+        !any_set(wrong & ~(error <= lost));
   }
-  auto lost = (actual - expected).abs() <= largest_part * tiny_of(dtype);
+  auto lost = error <= largest_part * tiny_of(dtype);
   return !any_set(wrong & ~((overflows & infinite) | (underflows & lost)));
 }
 

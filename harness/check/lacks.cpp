@@ -53,13 +53,19 @@ Call made_plain(const Call& call) {
   return plain;
 }
 
-// A seed without a bias says nothing of a bias's dtype, and a tensor with no
-// dims may take another kernel.
+// A tensor with no dims, or with at most one element, may skip the kernel.
+int bulk_of(const Operand& operand) {
+  if (operand.sizes.empty()) {
+    return 0;
+  }
+  return c10::multiply_integers(operand.sizes) <= 1 ? 1 : 2;
+}
+
+// A seed without a bias says nothing of a bias's dtype.
 bool has_operands_of(const Call& call, const Call& seed) {
   return std::ranges::all_of(slots_of(call, 1), [&](const Slot& slot) {
     const Operand* own = slot.in(seed);
-    return own != nullptr &&
-        (!own->sizes.empty() || slot.in(call)->sizes.empty());
+    return own != nullptr && bulk_of(*own) >= bulk_of(*slot.in(call));
   });
 }
 
@@ -117,8 +123,13 @@ Call with_dtypes_of(const Call& call, Call seed, const Traits& traits) {
 // Puts calls that are plainer than one that failed to the device.
 class Inquiry {
  public:
-  Inquiry(const Call& call, const Target& target, const Context& context)
-      : call_(call), target_(target), context_(context) {}
+  // With `by_rank`, only seeds of the call's rank are asked, if there are any.
+  Inquiry(
+      const Call& call,
+      const Target& target,
+      const Context& context,
+      bool by_rank)
+      : call_(call), target_(target), context_(context), by_rank_(by_rank) {}
 
   bool computes_when_plain() const {
     Call plain = made_plain(call_);
@@ -213,16 +224,18 @@ class Inquiry {
 
   const std::vector<Call>& seeds() const {
     thread_local std::map<std::string, std::vector<Call>> by_operands;
-    std::string key = call_.op;
+    std::string key =
+        call_.op + (by_rank_ ? std::to_string(rank_of(call_)) : "") + ":";
     for (const Slot& slot : slots_of(call_, 1)) {
-      key += (slot.in(call_)->sizes.empty() ? "." : ",") + slot.argument;
+      key += std::to_string(bulk_of(*slot.in(call_))) + slot.argument;
     }
     auto [entry, is_new] = by_operands.try_emplace(key);
     if (is_new) {
       auto all = std::move(seeds_of(base_name(call_.op))[call_.op]);
       auto alike = all;
       std::erase_if(alike, [&](const Call& seed) {
-        return !has_operands_of(call_, seed);
+        return !has_operands_of(call_, seed) ||
+            (by_rank_ && rank_of(seed) != rank_of(call_));
       });
       entry->second =
           choose_bases(alike.empty() ? all : alike, target_, kSeedsToTry);
@@ -233,6 +246,7 @@ class Inquiry {
   const Call& call_;
   const Target& target_;
   const Context& context_;
+  bool by_rank_;
 };
 
 } // namespace
@@ -243,7 +257,8 @@ Objection find_lack(
     const Tensors& results,
     const Target& target,
     const Context& context) {
-  const Inquiry inquiry(call, target, context);
+  // Which op a composite calls may depend on its operands' ranks.
+  const Inquiry inquiry(call, target, context, lacks_the_op(error));
   const bool stated = reports_a_lack(error);
   if ((is_a_malfunction(error) && !stated) ||
       (refuses_float64(error) && !has_float64(call, results)) ||
@@ -258,7 +273,6 @@ Objection find_lack(
         ? Objection(lack_of_dtype(error))
         : std::nullopt;
   }
-  // Which op a composite calls may depend on its operands' ranks.
   constexpr std::int64_t kSmall = 256;
   if (lacks_the_op(error) && most_elements_of(call) <= kSmall) {
     return stated_lack(error);

@@ -149,6 +149,23 @@ TEST(ErrorsOracle, AsksWithSeedsThatHaveTheCallsOperands) {
     return stack[0].toTensor().sizes() == c10::IntArrayRef{1, 2, 4};
   };
   EXPECT_EQ(verdict(with_bias, refusing(this_length)), "error");
+  EXPECT_EQ(
+      verdict(
+          "unfold_backward(grad_in=f16[2,2],input_sizes=[4],dim=0,size=2,step="
+          "2)",
+          refusing_some(
+              "no",
+              [](const at::Tensor& x) { return is_half(x) && x.numel() > 1; })),
+      "the device lacks this dtype");
+  EXPECT_EQ(
+      verdict(
+          "grid_sampler(input=f32[2,3,5,5,5],grid=f32[2,1,1,1,3],interpolation_"
+          "mode=0,padding_mode=0,align_corners=True)",
+          refusing_some(
+              "The operator 'aten::grid_sampler_3d' is not currently "
+              "implemented",
+              [](const at::Tensor& x) { return x.dim() == 5; })),
+      "the device lacks this op");
 }
 
 TEST(ErrorsOracle, SendsATargetThatALossIgnores) {

@@ -106,6 +106,9 @@ TEST(Skips, ComeFromTheInputsAndNeverFromTheDevicesAnswer) {
        "nll_loss_nd(self=bf16[512,2,1]:1..2,target=i64[512,1]{0},reduction=2)",
        "nll_loss_nd(self=bf16[512,2]:1..2,target=i64[512]{0},reduction=2)",
        scaled(0.7)},
+      {"may overflow", "prod(self=f32[2]{2e-38,0.25}:grad)/grad",
+       "prod(self=f32[2]{2e-30,0.25}:grad)/grad",
+       [](const at::Tensor& x) { return x.detach() + (x - x.detach()) * 0; }},
       {"places these windows",
        "fractional_max_pool2d(self=f16[1,4,4],kernel_size=[2,2],output_size=[2,"
        "2],random_samples=f16[1,1,2]:0..1)",
