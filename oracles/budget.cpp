@@ -84,6 +84,15 @@ double error_growth(const Evidence& evidence, const at::Tensor& result) {
   return std::sqrt(length) - 1;
 }
 
+// What flushing a subnormal can cost. A gradient then multiplies what was
+// flushed. In half that would cover everyday results, so it gets no more.
+double flush_error(const Evidence& evidence, std::size_t result) {
+  auto dtype = evidence.expected[result].scalar_type();
+  bool amplified = result >= evidence.first_gradient &&
+      c10::toRealValueType(dtype) != at::kHalf;
+  return tiny_of(dtype) * (amplified ? 256 : 1);
+}
+
 } // namespace
 
 double ulps_allowed(at::ScalarType dtype) {
@@ -206,7 +215,7 @@ Budget::Allowance Budget::allowance(std::size_t result) const {
   }
   auto allowed = size * (rounding + summing) +
       slope * (rounding / 2 + 2 * summing) + found.cpu_error * kCpuErrorFactor +
-      tiny_of(dtype) + on_the_way;
+      flush_error(evidence_, result) + on_the_way;
   if (!traits.pointwise) {
     // Transforms and solvers spread their error over all elements.
     double share = rounding + (traits.solver ? 8 : 0.5) * summing;
@@ -306,7 +315,7 @@ Budget::Limits Budget::limits(std::size_t result) const {
   // so they do not get that room. A gradient's terms may need it, as after a
   // division by the number of elements.
   auto dtype = evidence_.expected[result].scalar_type();
-  double tiny = tiny_of(dtype);
+  double tiny = flush_error(evidence_, result);
   auto flushed = at::full_like(size, tiny);
   if (dtype == at::kHalf) {
     flushed.masked_fill_(size > 2 * tiny, tiny * epsilon_of(dtype));

@@ -288,6 +288,9 @@ TEST(SpecialValuesOracle, KeepsTheSignsOfZerosUnderALazyNegation) {
 }
 
 TEST(SpecialValuesOracle, AllowsFlushedSubnormalsOnly) {
+  std::string power = "pow.Scalar(self=1e7,exponent=f32[9]";
+  EXPECT_EQ(changed(power + "{-5.45}:grad)/grad", with_gradient(0)), "pass");
+  EXPECT_EQ(changed(power + "{-4}:grad)/grad", with_gradient(0)), "gradient");
   auto zero = [](const at::Tensor& x) { return at::zeros_like(x); };
   EXPECT_EQ(changed("gt.Scalar(self=f32[1]{1e-45},other=0)", zero), "pass");
   EXPECT_EQ(changed("exp(self=f32[1]{-100})", zero), "pass");
