@@ -9,8 +9,8 @@
 #include "oracles/ceiling.h"
 #include "oracles/elements.h"
 #include "oracles/intermediates.h"
-#include "oracles/names.h"
 #include "oracles/noise.h"
+#include "oracles/overflow.h"
 
 namespace mpsgate {
 namespace {
@@ -224,8 +224,7 @@ Budget::Allowance Budget::allowance(std::size_t result) const {
     for (const auto& input : evidence_.inputs) {
       terms = std::max(terms, std::min(largest(input), 16.0));
     }
-    bool is_tiny = largest(size) < terms * kTinyStep &&
-        !is_one_of(traits.name, {"prod", "cumprod"});
+    bool is_tiny = largest(size) < terms * kTinyStep && !multiplies(evidence_);
     double floor = is_tiny ? rounding * terms : 0;
     // Where the CPU gets a tiny result right, it is no rounding error, and a
     // device that loses it has verified nothing.

@@ -50,6 +50,10 @@ at::Tensor error_of_attention_gradient(
   double scores = 2 * queries * keys * std::max(scale, 1.0);
   double results =
       2 * largest(evidence.inputs[2]) * std::max(queries, keys) * scale * width;
+  if (auto dropout = evidence.argument("dropout_p");
+      dropout.isDouble() && dropout.toDouble() < 1) {
+    results /= 1 - dropout.toDouble();
+  }
   return (size + 1) * (scores * kUlps * epsilon_of(at::kFloat)) +
       results * epsilon_of(query.scalar_type());
 }

@@ -5,6 +5,7 @@
 #include "oracles/elements.h"
 #include "oracles/names.h"
 #include "oracles/noise.h"
+#include "oracles/overflow.h"
 
 namespace mpsgate {
 namespace {
@@ -86,8 +87,7 @@ std::vector<bool> only_moves_data(const Evidence& evidence) {
   // These only look like a copy where a size or an exponent is 1 or a stride
   // is 0, or compute which element to take.
   if (evidence.traits.bitwise || evidence.traits.solver ||
-      evidence.traits.transform ||
-      is_one_of(evidence.traits.name, {"prod", "cumprod"}) ||
+      evidence.traits.transform || multiplies(evidence) ||
       has_any_of(
           evidence.traits.name,
           {"norm", "pow", "logsumexp", "logcumsumexp", "grid_sampler",

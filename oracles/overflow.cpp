@@ -12,13 +12,6 @@ namespace {
 // The square of a larger float32 overflows.
 constexpr double kLargestSafe = 0x1p60;
 
-bool multiplies(const Evidence& evidence) {
-  auto reduce = evidence.argument("reduce");
-  return is_one_of(evidence.traits.name, {"prod", "cumprod"}) ||
-      (reduce.isString() &&
-       is_one_of(reduce.toStringRef(), {"prod", "multiply"}));
-}
-
 // The factors above 1 may all come first and overflow, which shows as an
 // infinity. Or those below 1 may, and underflow: then the rest scale up what
 // was lost.
@@ -74,6 +67,24 @@ bool norm_may_overflow(const Evidence& evidence) {
   });
 }
 
+// A device may round a product to half before it adds the bias. That shows as
+// an infinity, where the result is within the bias of the largest half.
+bool overflows_without_bias(
+    const Evidence& evidence,
+    std::size_t result,
+    const at::Tensor& wrong) {
+  constexpr double kLargestHalf = 65504;
+  auto bias = evidence.argument("bias");
+  if (!bias.isTensor() || result > 0 ||
+      evidence.expected[0].scalar_type() != at::kHalf) {
+    return false;
+  }
+  auto expected = widen(evidence.expected[0]);
+  auto near = expected.abs() + largest(bias.toTensor()) > kLargestHalf;
+  auto infinite = ~(expected.isfinite() & widen(evidence.actual[0]).isfinite());
+  return !any_set(wrong & ~(near & infinite));
+}
+
 // As with the lowest float in a mask before a softmax: the inputs that are too
 // large are negative, and the result is the same if they are less so.
 bool only_masks(const Evidence& evidence, double safe) {
@@ -97,6 +108,13 @@ bool only_masks(const Evidence& evidence, double safe) {
 
 } // namespace
 
+bool multiplies(const Evidence& evidence) {
+  auto reduce = evidence.argument("reduce");
+  return is_one_of(evidence.traits.name, {"prod", "cumprod"}) ||
+      (reduce.isString() &&
+       is_one_of(reduce.toStringRef(), {"prod", "multiply"}));
+}
+
 bool may_overflow_inside(
     const Evidence& evidence,
     std::size_t result,
@@ -112,10 +130,7 @@ bool may_overflow_inside(
        (near_the_limit || partial_sum_may_overflow(evidence, result)))) {
     return true;
   }
-  // A device may round a product to half before it adds the bias.
-  if (evidence.argument("bias").isTensor() &&
-      evidence.expected[0].scalar_type() == at::kHalf &&
-      largest(evidence.argument("bias").toTensor()) > 0x1p15) {
+  if (overflows_without_bias(evidence, result, wrong)) {
     return true;
   }
   bool has_gradients = evidence.first_gradient < evidence.expected.size();

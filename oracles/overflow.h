@@ -4,6 +4,9 @@
 
 namespace mpsgate {
 
+// Whether a result is a product of many elements.
+bool multiplies(const Evidence& evidence);
+
 // Whether some legal algorithm overflows on the way to the `wrong` elements of
 // this result.
 bool may_overflow_inside(

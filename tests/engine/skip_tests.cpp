@@ -109,6 +109,18 @@ TEST(Skips, ComeFromTheInputsAndNeverFromTheDevicesAnswer) {
       {"may overflow", "prod(self=f32[2]{2e-38,0.25}:grad)/grad",
        "prod(self=f32[2]{2e-30,0.25}:grad)/grad",
        [](const at::Tensor& x) { return x.detach() + (x - x.detach()) * 0; }},
+      {"may overflow",
+       "linear(input=f16[1,2]{256},weight=f16[1,2]{129},bias=f16[1]{-4000})",
+       "linear(input=f16[1,2]{256},weight=f16[1,2]{100},bias=f16[1]{-4000})",
+       all(INFINITY)},
+      {"may overflow",
+       "index_reduce(self=f16[2]{1},dim=0,index=i64[1200]{0},source=f16[1200]{"
+       "1e-4,1e-4,300,300},reduce=\"prod\")",
+       "index_reduce(self=f16[2]{1},dim=0,index=i64[1200]{0},source=f16[1200]{"
+       "1},reduce=\"prod\")",
+       [](const at::Tensor& x) {
+         return x.index_fill(0, at::tensor({0L}), INFINITY);
+       }},
       {"places these windows",
        "fractional_max_pool2d(self=f16[1,4,4],kernel_size=[2,2],output_size=[2,"
        "2],random_samples=f16[1,1,2]:0..1)",

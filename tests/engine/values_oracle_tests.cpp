@@ -306,6 +306,20 @@ TEST(GradientOracle, SeesAWrongBackwardBehindARightForward) {
   EXPECT_EQ(changed(id, [](const at::Tensor& x) { return x * 3 / 3; }), "pass");
 }
 
+TEST(GradientOracle, ScalesTheRoundingOfAttentionsResultWithItsDropout) {
+  auto off_by = [](double size) {
+    return twisted(
+        "scaled_dot_product_attention(query=bf16[64,1,1]{8}:grad,key=bf16[64,1,"
+        "1]{8},value=bf16[64,1,1]{8},dropout_p=0.9)/grad/repeated",
+        [=](Stack& arguments, Stack& results) {
+          auto query = arguments[0].toTensor();
+          results[0] = results[0].toTensor() + (query - query.detach()) * size;
+        });
+  };
+  EXPECT_NE(off_by(2), "gradient");
+  EXPECT_EQ(off_by(100), "gradient");
+}
+
 TEST(GradientOracle, HasABudgetForAttentionWithEmptyHeads) {
   std::string id =
       "scaled_dot_product_attention(query=f32[3,0],key=f32[6,0],value=f32[6,8]:"
