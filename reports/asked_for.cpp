@@ -47,8 +47,11 @@ std::vector<std::string> idle_ops_and_dtypes(
   }
   auto names = filters.ops;
   names.insert(names.end(), filters.dtypes.begin(), filters.dtypes.end());
+  // Another filter may have left it no case.
+  bool may_be_empty = !filters.dtypes.empty() || !filters.cases.empty();
   std::erase_if(names, [&](const std::string& name) {
-    return by_name[name].total() == 0 || shows_something(by_name[name]);
+    return (may_be_empty && by_name[name].total() == 0) ||
+        shows_something(by_name[name]);
   });
   return names;
 }

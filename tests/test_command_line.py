@@ -25,6 +25,7 @@ BAD_INPUT = [
     ([*RUN, "--op", "a\nb"], "unknown op 'a b'"),
     ([*RUN, "--dtype", "flaot32"], "did you mean 'float32'?"),
     ([*RUN, "--dtype", "int8"], "no case matches"),
+    (["run", "--device", "cpu", "--op", "max_pool2d_backward"], "reached through another"),
     ([*RUN, "--case", "scripted/absent"], "no case has the id"),
     ([*RUN, "--level", "quik"], "did you mean 'quick'?"),
     (["run", "--device", "mirror", "--load", MIRROR, "--fault", "nonsense"], "nonsense"),

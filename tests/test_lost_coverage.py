@@ -198,3 +198,9 @@ def test_no_damaged_set_of_runs_passes(report, tmp_path, shards, damage, order):
     DAMAGES[damage](folders[order[0]], folders[order[1]])
     run = report("runs")
     assert run.status != 0, (damage, folders[order[0]].name, folders[order[1]].name)
+
+
+def test_a_named_op_that_has_no_case_is_not_hidden_by_another(mpsgate):
+    run = mpsgate("run", "--device", "cpu", "--level", "smoke", "--op", "max_pool2d_backward,neg")
+    assert run.status == 3
+    assert "asked for max_pool2d_backward, and verified none" in run.stdout

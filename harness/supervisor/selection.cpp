@@ -232,7 +232,12 @@ class Selector {
         return; // the run will show this group as broken
       }
     }
-    throw SetupError("no case matches these filters");
+    throw SetupError(
+        filters_.ops.empty()
+            ? "no case matches these filters"
+            : "no case matches these filters; an op that is reached through "
+              "another has none of its own, and `mpsgate list ops` names the "
+              "one to ask for");
   }
 
   const Filters& filters_;
