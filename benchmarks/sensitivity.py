@@ -1,7 +1,7 @@
 """Measures the smallest relative error that the oracles turn red, for docs/oracles.md.
 
 The CPU stands for a device whose results are too large by one share. Exits 1 if an error
-that the docs promise to catch is not red.
+that the docs promise to catch passes.
 """
 
 from __future__ import annotations
@@ -65,7 +65,7 @@ def make_input(kind: str, size: int, dtype: torch.dtype) -> torch.Tensor:
     return (x * min(1, max(10 / size, 2**-11))).to(dtype)
 
 
-def is_red(op: Any, arguments: tuple[Any, ...], share: float) -> bool:
+def verdict(op: Any, arguments: tuple[Any, ...], share: float) -> _engine.Verdict:
     real = _engine.target_of(op_name(op))
 
     def wrong(*args: Any, **kwargs: Any) -> torch.Tensor:
@@ -83,7 +83,7 @@ def is_red(op: Any, arguments: tuple[Any, ...], share: float) -> bool:
     call = _engine.describe(real, arguments)
     assert call is not None
     target = _engine.Target(real.schema, wrong, op, real.traits)
-    return _engine.check(call, target, _engine.Context()).failed
+    return _engine.check(call, target, _engine.Context()).verdict
 
 
 def measure(family: str, dtype: torch.dtype, sizes: list[int]) -> list[str]:
@@ -96,14 +96,16 @@ def measure(family: str, dtype: torch.dtype, sizes: list[int]) -> list[str]:
         if no_kernel or (family == "solver" and size > 10**6):
             cells.append("-")
             continue
+        notes = []
         for kind in INPUTS:
             arguments = arguments_from(make_input(kind, size, dtype))
-            while shares and not is_red(op, arguments, shares[0]):
+            found = verdict(op, arguments, shares[0])
+            while found != _engine.Verdict.FAIL and len(shares) > 1:
                 shares.pop(0)
-            if not shares:
-                break
-        cells.append(f"{shares[0] * 100:g}%" if shares else f"MISSED ({kind})")
-        shares = shares or [SHARES[dtype][-1]]
+                found = verdict(op, arguments, shares[0])
+            if found != _engine.Verdict.FAIL:
+                notes.append(f" ({kind}: {found.name})")
+        cells.append(f"{shares[0] * 100:g}%" + "".join(notes))
     return cells
 
 
@@ -122,7 +124,7 @@ def main() -> int:
         for family, row in rows.items():
             text = " | ".join(", ".join(cell.result()) for cell in row)
             print(f"| {family} | {text} |", flush=True)
-            missed |= "MISSED" in text
+            missed |= "PASS" in text
     return int(missed)
 
 

@@ -115,6 +115,12 @@ Budget::Budget(const Evidence& evidence) : evidence_(evidence) {
       epsilon_ = std::max(epsilon_, epsilon_of(expected.scalar_type()));
     }
   }
+  // A pointwise op widens its operands first, and that is exact.
+  if (evidence.traits.pointwise &&
+      evidence.first_gradient == evidence.expected.size() &&
+      !evidence.traits.internal) {
+    return;
+  }
   for (const auto& input : evidence.inputs) {
     epsilon_ = std::max(
         epsilon_, is_inexact(input) ? epsilon_of(input.scalar_type()) : 0);
@@ -281,7 +287,9 @@ at::Tensor Budget::distance(std::size_t result, const at::Tensor& actual)
   auto low = reference;
   auto high = reference;
   auto smooth = (found.slope + reference.abs()) * (4 * kNearbyUlps * epsilon_);
-  for (const auto& nearby : found.nearby) {
+  // One trial can find too small a slope by chance, and so see a jump in it.
+  for (const auto& nearby :
+       std::cmp_less(trials_, kNearTrials) ? Tensors() : found.nearby) {
     auto jumped = gap(nearby, reference) > smooth;
     // The steps of a staircase, as trunc(a / b) is, can be smaller than that.
     if (evidence_.arguments.size() - evidence_.arguments.count("out") > 1) {
@@ -306,10 +314,12 @@ Budget::Limits Budget::limits(std::size_t result) const {
   const Traits& traits = evidence_.traits;
   auto [whole, inherent, floor] = allowance(result);
   auto size = reference_[result].abs().nan_to_num(0, 0);
+  // An element that overflows says nothing of the others' errors.
+  auto finite = size * widen(evidence_.expected[result]).isfinite();
   // The error of a solver or a transform goes with its largest elements.
   double typical = traits.solver || traits.transform
       ? root_mean_square(size)
-      : typical_size(size, evidence_.inputs);
+      : typical_size(finite, evidence_.inputs);
   // A subnormal may be flushed. In half, everyday results lie just above those,
   // so they do not get that room. A gradient's terms may need it, as after a
   // division by the number of elements.
@@ -322,14 +332,18 @@ Budget::Limits Budget::limits(std::size_t result) const {
         traits.name.ends_with("_backward");
     inherent = gradient ? inherent + tiny : inherent;
   }
-  auto ceiling_over = [&, floor = floor](double least) {
-    return size.clamp_min(least) * ceiling_share(epsilon_) + floor + flushed;
+  auto ceiling_over = [&, floor = floor](double least, double epsilon) {
+    return size.clamp_min(least) * ceiling_share(epsilon) + floor + flushed;
   };
-  auto ceiling = ceiling_over(traits.pointwise ? 0 : typical);
+  auto ceiling = ceiling_over(traits.pointwise ? 0 : typical, epsilon_);
   auto open = is_ill_conditioned(result, ceiling) | (inherent * 2 > ceiling);
+  // A narrower operand may be worked on in its own dtype. That is legal, but
+  // verifies no wider result. A gradient has been through the narrower dtype.
   return {
       at::where(open, whole, at::minimum(whole, ceiling)),
-      traits.pointwise ? ceiling_over(typical) : ceiling};
+      ceiling_over(
+          typical,
+          result < evidence_.first_gradient ? epsilon_of(dtype) : epsilon_)};
 }
 
 Budget::Errors Budget::errors(std::size_t result, const at::Tensor& actual)

@@ -54,7 +54,7 @@ double typical_size(
   // below them is what rounding has left of a zero.
   auto lower = sorted.slice(0, 0, -1);
   auto gaps = ((sorted.slice(0, 1) > lower * kOutlierFactor) &
-               (lower > sorted[-1] * 0x1p-40))
+               (lower > sorted[-1].clamp_max(1) * 0x1p-40))
                   .nonzero();
   return typical_size(
       gaps.numel() == 0

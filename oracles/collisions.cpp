@@ -8,55 +8,54 @@
 namespace mpsgate {
 namespace {
 
+// Of equal length, or such that they broadcast.
 struct Writes {
-  at::Tensor counts; // per element of the result
-  at::Tensor source;
+  at::Tensor places; // in the flattened result
+  at::Tensor values;
 };
 
-// Counts by running the op's accumulating twin on ones.
+// Runs the op's reading twin on a tensor whose elements are their own places.
 std::optional<Writes> writes_of(const Evidence& evidence) {
   const auto& name = evidence.traits.name;
   auto tensor = [&](const char* argument) {
     return evidence.argument(argument).toTensor();
   };
-  auto zeros = [&] {
-    return at::zeros(evidence.expected[0].sizes(), at::kInt);
-  };
-  auto ones = [](const at::Tensor& like) {
-    return at::ones(like.sizes(), at::kInt);
+  auto places = [&] {
+    const auto& result = evidence.expected[0];
+    return at::arange(result.numel()).view(result.sizes());
   };
   if (evidence.flag("accumulate") || evidence.argument("reduce").isString()) {
     return std::nullopt;
   }
   if (name == "scatter" && evidence.argument("src").isTensor()) {
-    auto dim = evidence.argument("dim").toInt();
+    auto index = at::atleast_1d(tensor("index")).to(at::kLong);
+    // The source may be larger than the index.
+    auto source = at::atleast_1d(tensor("src"));
+    for (std::int64_t dim = 0; dim < source.dim(); ++dim) {
+      source = source.slice(dim, 0, index.size(dim));
+    }
     return Writes{
-        zeros().scatter_add(dim, tensor("index"), ones(tensor("src"))),
-        tensor("src")};
+        places().gather(evidence.argument("dim").toInt(), index), source};
   }
   if (name == "index_copy") {
     auto dim = evidence.argument("dim").toInt();
     return Writes{
-        zeros().index_add(dim, tensor("index"), ones(tensor("source"))),
-        tensor("source")};
+        at::atleast_1d(places()).index_select(dim, tensor("index")).flatten(),
+        tensor("source").flatten()};
   }
   if (name == "put") {
     return Writes{
-        zeros().put(tensor("index"), ones(tensor("source")), true),
-        tensor("source")};
+        places().take(tensor("index")).flatten(), tensor("source").flatten()};
   }
   if (has_any_of(name, {"index_put"}) && !has_any_of(name, {"accumulate"})) {
     auto indices = evidence.argument("indices").toOptionalTensorList();
-    return Writes{
-        zeros().index_put(indices, ones(tensor("values")), true),
-        tensor("values")};
+    return Writes{places().index(indices), tensor("values")};
   }
   if (name.starts_with("max_unpool")) {
     auto first = -(name[10] - '0');
-    auto indices = tensor("indices").flatten(first);
-    auto counts =
-        zeros().flatten(first).scatter_add(-1, indices, ones(indices));
-    return Writes{counts.view(evidence.expected[0].sizes()), tensor("self")};
+    return Writes{
+        places().flatten(first).gather(-1, tensor("indices").flatten(first)),
+        tensor("self").flatten(first)};
   }
   return std::nullopt;
 }
@@ -65,17 +64,22 @@ std::optional<Writes> writes_of(const Evidence& evidence) {
 
 Objection settle_collisions(Evidence& evidence) {
   if (evidence.expected.empty() || !evidence.expected[0].defined() ||
-      same_bits(evidence.expected[0], evidence.actual[0])) {
+      same_bits(evidence.expected[0], evidence.actual[0]) ||
+      std::ranges::any_of(evidence.inputs, [](const at::Tensor& input) {
+        return input.numel() == 0;
+      })) {
     return std::nullopt;
   }
   if (auto writes = writes_of(evidence)) {
-    auto parts = [](const at::Tensor& tensor) {
-      return at::real(widen(tensor)).nan_to_num();
-    };
     auto& actual = evidence.actual[0];
-    auto won =
-        (writes->counts > 1) & at::isin(parts(actual), parts(writes->source));
-    actual = at::where(won, evidence.expected[0], actual);
+    auto both = at::broadcast_tensors(
+        {writes->places, writes->values.to(actual.scalar_type())});
+    auto places = both[0].flatten();
+    auto stayed =
+        ~differs(actual.flatten().index_select(0, places), both[1].flatten());
+    auto won = at::zeros({actual.numel()}, at::kBool)
+                   .index_fill(0, places.masked_select(stayed), true);
+    actual = at::where(won.view(actual.sizes()), evidence.expected[0], actual);
   }
   return std::nullopt;
 }

@@ -4,6 +4,7 @@
 #include <fmt/format.h>
 
 #include "oracles/budget.h"
+#include "oracles/ceiling.h"
 #include "oracles/elements.h"
 #include "oracles/intermediates.h"
 #include "oracles/names.h"
@@ -147,9 +148,10 @@ Objection compare_invariants(const Evidence& evidence, const Family& family) {
         largest(value),
         value.dim() > 1 ? largest(at::linalg_vector_norm(value, 2, -1)) / 2
                         : 0);
-    auto excess =
-        ((got[i].second - value).abs().nan_to_num(INFINITY) - share * scale)
-            .masked_fill(~value.isfinite(), 0);
+    double allowed = std::min(
+        share * scale, ceiling_share(epsilon_of(dtype)) * largest(value));
+    auto excess = ((got[i].second - value).abs().nan_to_num(INFINITY) - allowed)
+                      .masked_fill(~value.isfinite(), 0);
     if (any_set(excess > 0)) {
       return Outcome::fail(
           "values",

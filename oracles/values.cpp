@@ -61,6 +61,31 @@ Outcome failure(
   return outcome;
 }
 
+// A range of integers is worked out in float32 and then cut, so a point that
+// is nearly whole may end on either side.
+at::Tensor is_a_cut_point(const Evidence& evidence, const at::Tensor& actual) {
+  auto whole = [&](const char* name) {
+    auto given = evidence.argument(name);
+    auto number = given.isTensor() ? given.toTensor().item() : given.toScalar();
+    return std::trunc(number.toComplexDouble().real());
+  };
+  auto points =
+      at::linspace(whole("start"), whole("end"), actual.numel(), at::kDouble);
+  double slack = largest(points) * 0x1p-21;
+  auto low = points - slack;
+  auto high = points + slack;
+  if (evidence.traits.name == "logspace") {
+    double base = evidence.argument("base").toDouble();
+    auto power = at::pow(base, points);
+    auto error = power.abs() *
+        (std::abs(std::log(std::abs(base) + 0x1p-60)) * slack + 0x1p-19);
+    low = power - error;
+    high = power + error;
+  }
+  auto got = widen(actual).flatten();
+  return ((got >= low.trunc()) & (got <= high.trunc())).view(actual.sizes());
+}
+
 // Judges one result after another, and makes each costly reference only once
 // some result needs it.
 class Judge {
@@ -87,11 +112,9 @@ class Judge {
       wrong &= (widen(actual) != 0) |
           ~(widen(cpu).abs() < tiny_of(cpu.scalar_type()));
     }
-    // These compute in floating point and then truncate.
     if (!is_inexact(cpu) &&
         is_one_of(evidence_.traits.name, {"linspace", "logspace"})) {
-      wrong &=
-          (widen(actual) - widen(cpu)).abs() > 1 + widen(cpu).abs() * 0x1p-19;
+      wrong &= ~is_a_cut_point(evidence_, actual);
     }
     return !is_inexact(cpu) || is_moved(result)
         ? judge_exactly(result, wrong)

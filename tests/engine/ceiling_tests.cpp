@@ -51,6 +51,30 @@ TEST(Ceiling, IsNotRaisedByAnOutlierThatReachesMostElements) {
       "values");
 }
 
+TEST(Ceiling, IsThatOfTheResultsDtypeBesideANarrowerOperand) {
+  EXPECT_EQ(
+      changed("atan2(self=f32[50],other=f16[50])", scaled(1.001)), "values");
+  EXPECT_NE(
+      changed("cumsum(self=f16[9]:1..9,dim=0,dtype=f32)", scaled(1.001)),
+      "pass");
+}
+
+TEST(Ceiling, IsNotRaisedByElementsThatOverflow) {
+  EXPECT_NE(
+      changed(
+          "mv(self=f32[3,2]{3e38,3e38,3e38,3e38,1,2},vec=f32[2]{4,5})",
+          scaled(1.001)),
+      "pass");
+}
+
+TEST(Ceiling, IsNotEscapedByTakingASteepSlopeForAJump) {
+  for (int size = 4; size < 60; ++size) {
+    auto id = fmt::format(
+        "mse_loss(self=f32[{0}]:1000..1001,target=f32[{0}]:1000..1001)", size);
+    EXPECT_NE(changed(id, scaled(1.001)), "pass") << id;
+  }
+}
+
 TEST(Ceiling, IsNotRaisedByAnOutlier) {
   auto all_but_the_outlier = [](const at::Tensor& x) {
     return at::where(x.abs() > 1000, x, x * 1.01);

@@ -73,6 +73,29 @@ TEST(CollisionsOracle, AllowsAnyOfTheWrites) {
   EXPECT_EQ(changed(id, result({7, 5})), "values");
 }
 
+TEST(CollisionsOracle, AllowsNoValueThatWasWrittenElsewhere) {
+  auto first_is = [](double value) -> Change {
+    return [=](const at::Tensor& x) {
+      return x.flatten().index_fill(0, at::tensor({0L}), value).view_as(x);
+    };
+  };
+  for (
+      const char* id :
+      {"scatter.src(self=f32[2],dim=0,index=i64[3]{0,0,1},src=f32[4]{1,2,3,4})",
+       "index_copy(self=f32[2],dim=0,index=i64[3]{0,0,1},source=f32[3]{1,2,3})",
+       "put(self=f32[2],index=i64[3]{0,-2,1},source=f32[3]{1,2,3})",
+       "index_put(self=f32[2],indices=[i64[3]{0,0,1}],values=f32[3]{1,2,3})",
+       "max_unpool2d(self=f32[1,1,3]{1,2,3},indices=i64[1,1,3]{0,0,1},output_"
+       "size=[1,2])"}) {
+    EXPECT_EQ(changed(id, first_is(1)), "pass") << id;
+    EXPECT_EQ(changed(id, first_is(3)), "values") << id;
+  }
+}
+
+TEST(FactorisationsOracle, HoldsAWideMatrixToTheCeiling) {
+  EXPECT_EQ(changed("linalg_lu(A=f32[2,2049])", scaled(1.001)), "values");
+}
+
 TEST(FactorisationsOracle, AllowsSignsThatCancel) {
   for (std::string id :
        {"linalg_svd(A=f32[5,4],full_matrices=False)",

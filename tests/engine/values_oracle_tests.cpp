@@ -169,6 +169,20 @@ TEST(ValuesOracle, DoesNotPassZeroForATinyResult) {
       changed("dot(self=f32[9]:1..2,tensor=f32[9]{1e-12})", scaled(0)), "pass");
 }
 
+TEST(ValuesOracle, LetsARangeOfIntegersSlipOnlyAtAWholePoint) {
+  auto gives = [](const std::vector<std::int64_t>& values) -> Change {
+    return [values](const at::Tensor& x) { return at::tensor(values).to(x); };
+  };
+  std::string id = "linspace(start=0,end=5,steps=5,dtype=i32)";
+  EXPECT_EQ(changed(id, gives({0, 1, 3, 3, 5})), "values");
+  id = "linspace(start=0,end=6,steps=4,dtype=i32)";
+  EXPECT_EQ(changed(id, gives({0, 1, 3, 6})), "pass");
+  EXPECT_EQ(changed(id, gives({0, 3, 4, 6})), "values");
+  id = "logspace(start=0,end=2,steps=3,dtype=i32)";
+  EXPECT_EQ(changed(id, gives({1, 9, 99})), "pass");
+  EXPECT_EQ(changed(id, gives({1, 11, 100})), "values");
+}
+
 TEST(ValuesOracle, AllowsHugeIntegersTheirRoundingToFloat) {
   auto off = [](const at::Tensor& x) { return x + 64; };
   EXPECT_NE(

@@ -30,7 +30,7 @@ class _FirstOp(EagerMode):
 
 
 def _as_on_device(device: torch.device, op: Any, *args: Any, **kwargs: Any) -> Any:
-    with torch._C._ExcludeDispatchKeyGuard(_key_set()):
+    with torch._C._ExcludeDispatchKeyGuard(torch._C.DispatchKeySet(_key())):
         if torch.is_autocast_enabled(device.type):
             op, args, kwargs = _cast(device, op, args, kwargs)
         return op(*args, **kwargs)
@@ -63,8 +63,10 @@ def _with_dtype(tensor: torch.Tensor, dtype: torch.dtype) -> torch.Tensor:
     return tensor if tensor.dtype == dtype else tensor.to(dtype)
 
 
-def _key_set() -> torch._C.DispatchKeySet:
-    return torch._C.DispatchKeySet(torch._C._parse_dispatch_key(_KEY))
+def _key() -> torch._C.DispatchKey:
+    key = torch._C._parse_dispatch_key(_KEY)
+    assert key is not None
+    return key
 
 
 @contextlib.contextmanager
@@ -85,7 +87,7 @@ def autocast_as_on(device: torch.device) -> Iterator[None]:
                 aten.impl(op, functools.partial(_as_on_device, device, op), _KEY)
         torch.set_autocast_enabled(_KEYS_DEVICE, True)
         try:
-            with torch._C._IncludeDispatchKeyGuard(torch._C._parse_dispatch_key(_KEY)):
+            with torch._C._IncludeDispatchKeyGuard(_key()):
                 yield
         finally:
             torch.set_autocast_enabled(_KEYS_DEVICE, False)
