@@ -202,4 +202,19 @@ std::vector<Factor> argument_mutations(const Base& base) {
   return factors;
 }
 
+Factor number_mutations(const Base& base) {
+  Factor factor;
+  for (const auto& parameter : base.target.schema.arguments()) {
+    if (element_type(parameter).kind() == c10::TypeKind::NumberType &&
+        !takes_list(parameter)) {
+      // 1 takes a factor out of a formula, and a cast to an integer cuts the
+      // others.
+      for (double value : {1.0, 0.5, 2.5}) {
+        factor.push_back(to_argument({parameter.name(), c10::IValue(value)}));
+      }
+    }
+  }
+  return factor;
+}
+
 } // namespace mpsgate

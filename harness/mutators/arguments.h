@@ -9,4 +9,8 @@ namespace mpsgate {
 // One factor per argument.
 std::vector<Factor> argument_mutations(const Base& base);
 
+// Other values for each number that the op only computes with. No size depends
+// on those, so they are safe in an op that trusts its arguments.
+Factor number_mutations(const Base& base);
+
 } // namespace mpsgate

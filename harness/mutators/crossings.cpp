@@ -71,6 +71,8 @@ class Crossings : Combiner {
       cross({value_mutations(base_)});
       cross({mask_mutations(base_)});
       cross({base_.valid(broadcast_mutations(base_))});
+    } else {
+      cross({base_.valid(number_mutations(base_))});
     }
   }
 
@@ -268,6 +270,9 @@ class Crossings : Combiner {
       cross(
           {gradient_,
            after_the_same_call(keeping_result_sizes(base_, arguments))});
+    }
+    if (!base_.target.traits.pointwise) {
+      cross({directions, pairs_of_equal_sizes(base_, arguments)});
     }
     // A bound shows only on elements that lie between its two values.
     cross(

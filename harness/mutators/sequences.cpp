@@ -103,4 +103,36 @@ Factor keeping_result_sizes(const Base& base, const Factor& differences) {
   return factor;
 }
 
+Factor pairs_of_equal_sizes(const Base& base, const Factor& differences) {
+  constexpr std::int64_t kLongest = 12;
+  Factor factor;
+  const auto slots = slots_of(base.call);
+  const Sizes own = result_sizes(base.call, base.target);
+  if (slots.empty() || slots[0].in(base.call)->sizes.size() != own.size()) {
+    return factor;
+  }
+  for (const Mutation& difference : differences) {
+    auto dim =
+        only_change(own, result_sizes(base.with(difference), base.target));
+    for (std::int64_t size = 2; dim && size <= kLongest; ++size) {
+      Call first = base.call;
+      slots[0].in(first)->sizes[*dim] = size;
+      Call second = first;
+      difference(second);
+      // A single window would not show the step to the next.
+      if (auto sizes = result_sizes(first, base.target); !sizes.empty() &&
+          sizes[*dim] > 1 && sizes == result_sizes(second, base.target)) {
+        factor.emplace_back(
+            [=, slot = slots[0],
+             pair = after_the_same_call({difference})[0]](Call& call) {
+              slot.in(call)->sizes[*dim] = size;
+              pair(call);
+            });
+        break;
+      }
+    }
+  }
+  return factor;
+}
+
 } // namespace mpsgate

@@ -17,4 +17,9 @@ Factor nudged_argument_pairs(const Base& base);
 // first operand to undo that.
 Factor keeping_result_sizes(const Base& base, const Factor& differences);
 
+// A key with every size in it can still lack an argument, as two strides give
+// the same sizes for some inputs. These pairs resize both calls to such an
+// input.
+Factor pairs_of_equal_sizes(const Base& base, const Factor& differences);
+
 } // namespace mpsgate

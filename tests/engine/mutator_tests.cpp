@@ -228,6 +228,21 @@ TEST(Transfers, GoEachWayWithCastsAndAFreedSource) {
   }
 }
 
+TEST(Sequences, ChangeAStrideAndNoSize) {
+  EXPECT_THAT(
+      mutations_of("conv1d(input=f32[2,3,20],weight=f32[4,3,2],stride=[2])"),
+      Contains(ContainsRegex(
+          R"(2,3,5\]:grad.*stride=\[2\].*;.*2,3,5\]:grad.*stride=\[3\])")));
+}
+
+TEST(Arguments, OfAnInternalOpVaryWhereTheyAreOnlyNumbers) {
+  auto ids = mutations_of(
+      "leaky_relu_backward(grad_output=f32[3],self=f32[3],negative_slope=0.1,"
+      "self_is_result=False)");
+  EXPECT_THAT(ids, Contains(testing::HasSubstr("negative_slope=2.5")));
+  EXPECT_THAT(ids, testing::Each(testing::HasSubstr("self_is_result=False")));
+}
+
 TEST(Sequences, TryEachArgumentAndKeepTheResultsSizes) {
   auto ids = mutations_of(
       "avg_pool2d(self=f32[2,3,6,6],kernel_size=[3],stride=[1],padding=[0])");
