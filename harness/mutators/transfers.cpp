@@ -69,6 +69,27 @@ Call transfer(
   return call;
 }
 
+// A cast's graph is cached by its dtypes, and a lazy bit changes that graph
+// too.
+void add_lazy_bit_pairs(
+    const std::string& overload,
+    Place from,
+    Place to,
+    std::vector<Call>& calls) {
+  constexpr std::array kDtypes{at::kFloat, at::kComplexFloat, at::kComplexHalf};
+  for (auto dtype : kDtypes) {
+    for (auto result : kDtypes) {
+      for (Layout lazy : {Layout{.conj = true}, Layout{.neg = true}}) {
+        Operand destination{result, {7}, {}, {}, to};
+        Call& call = calls.emplace_back(transfer(
+            overload, {dtype, {7}, lazy, {}, from}, destination, false));
+        call.earlier = std::make_shared<const Call>(
+            transfer(overload, {dtype, {7}, {}, {}, from}, destination, false));
+      }
+    }
+  }
+}
+
 } // namespace
 
 std::vector<Call> transfers_through(
@@ -87,6 +108,7 @@ std::vector<Call> transfers_through(
        {std::pair{Place::kHost, Place::kDevice},
         {Place::kDevice, Place::kHost},
         {Place::kDevice, Place::kDevice}}) {
+    add_lazy_bit_pairs(overload, from, to, calls);
     for (const Sizes& sizes : shapes) {
       auto layouts = layouts_for(std::ssize(sizes), Breadth::kEveryDim);
       layouts.emplace_back();

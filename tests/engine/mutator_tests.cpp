@@ -243,6 +243,13 @@ TEST(Arguments, OfAnInternalOpVaryWhereTheyAreOnlyNumbers) {
   EXPECT_THAT(ids, testing::Each(testing::HasSubstr("self_is_result=False")));
 }
 
+TEST(Sequences, RepeatACastWithALazyBit) {
+  EXPECT_THAT(
+      ids_of(transfers_through("copy_", {Level::kQuick, 0})),
+      Contains(
+          "copy_(self=c32[7],src=c64[7]);copy_(self=c32[7],src=c64[7]:conj)"));
+}
+
 TEST(Sequences, TryEachArgumentAndKeepTheResultsSizes) {
   auto ids = mutations_of(
       "avg_pool2d(self=f32[2,3,6,6],kernel_size=[3],stride=[1],padding=[0])");
