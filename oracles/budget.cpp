@@ -6,6 +6,7 @@
 #include <limits>
 #include <numbers>
 
+#include "oracles/atomic_sums.h"
 #include "oracles/ceiling.h"
 #include "oracles/elements.h"
 #include "oracles/intermediates.h"

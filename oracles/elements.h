@@ -23,6 +23,8 @@ at::Tensor widen(const at::Tensor& tensor);
 double epsilon_of(at::ScalarType dtype);
 double tiny_of(at::ScalarType dtype);
 
+inline constexpr double kLargestHalf = 65504;
+
 // The largest finite magnitude, or 0.
 double largest(const at::Tensor& tensor);
 

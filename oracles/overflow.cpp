@@ -2,8 +2,8 @@
 
 #include <ATen/ATen.h>
 
+#include "oracles/atomic_sums.h"
 #include "oracles/elements.h"
-#include "oracles/intermediates.h"
 #include "oracles/names.h"
 
 namespace mpsgate {
@@ -73,7 +73,6 @@ bool overflows_without_bias(
     const Evidence& evidence,
     std::size_t result,
     const at::Tensor& wrong) {
-  constexpr double kLargestHalf = 65504;
   auto bias = evidence.argument("bias");
   if (!bias.isTensor() || result > 0 ||
       evidence.expected[0].scalar_type() != at::kHalf) {
