@@ -81,13 +81,18 @@ class Trials:
         tests_left = sorted(set(tests) - set(first_tests))
         if quick:
             return quick, upstream or self._upstream(tests_left), ""
-        # Some of upstream's tests depend on those that ran before them.
-        if upstream and upstream != self._upstream(first_tests, unedited=True):
+        if upstream and self._fails_by_the_edit(upstream, first_tests):
             return self._quick(ops_left, math.inf)[0], upstream, ""
         notes = [f"{_BY_A_GUESS}: {self._guess}"] if self._guess else []
         if ops_left or tests_left:
             notes.append(f"stopped with {len(ops_left)} ops and {len(tests_left)} tests left")
         return "", "", "; ".join(notes)
+
+    def _fails_by_the_edit(self, test: str, tests: list[str]) -> bool:
+        """Some of upstream's tests depend on those that ran before them, or beside them."""
+        if not self._upstream(tests, unedited=True):
+            return True
+        return bool(self._upstream([test])) and not self._upstream([test], unedited=True)
 
     def _within_the_time(self, tests: list[str]) -> list[str]:
         """The quickest first, by their times on the unedited tree."""

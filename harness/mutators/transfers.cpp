@@ -79,7 +79,7 @@ void add_lazy_bit_pairs(
   constexpr std::array kDtypes{at::kFloat, at::kComplexFloat, at::kComplexHalf};
   for (auto dtype : kDtypes) {
     for (auto result : kDtypes) {
-      for (Layout lazy : {Layout{.conj = true}, Layout{.neg = true}}) {
+      for (const Layout& lazy : {Layout{.conj = true}, Layout{.neg = true}}) {
         Operand destination{result, {7}, {}, {}, to};
         Call& call = calls.emplace_back(transfer(
             overload, {dtype, {7}, lazy, {}, from}, destination, false));

@@ -100,7 +100,7 @@ TEST(ErrorsOracle, TakesAKernelThatOnlyDenseOperandsMissForABug) {
 }
 
 TEST(ErrorsOracle, TakesARefusedFlagOrModeForAMissingForm) {
-  auto refusing = [](const char* message, int place, c10::IValue value) {
+  auto refusing = [](const char* message, int place, const c10::IValue& value) {
     return [=](const Target& real, Stack& stack) {
       TORCH_CHECK(stack[place] != value, message);
       real.reference(stack);

@@ -79,14 +79,16 @@ TEST(CollisionsOracle, AllowsNoValueThatWasWrittenElsewhere) {
       return x.flatten().index_fill(0, at::tensor({0L}), value).view_as(x);
     };
   };
+  const char* unpool =
+      "max_unpool2d(self=f32[1,1,3]{1,2,3},indices=i64[1,1,3]{0,0,1},output_"
+      "size=[1,2])";
   for (
       const char* id :
       {"scatter.src(self=f32[2],dim=0,index=i64[3]{0,0,1},src=f32[4]{1,2,3,4})",
        "index_copy(self=f32[2],dim=0,index=i64[3]{0,0,1},source=f32[3]{1,2,3})",
        "put(self=f32[2],index=i64[3]{0,-2,1},source=f32[3]{1,2,3})",
        "index_put(self=f32[2],indices=[i64[3]{0,0,1}],values=f32[3]{1,2,3})",
-       "max_unpool2d(self=f32[1,1,3]{1,2,3},indices=i64[1,1,3]{0,0,1},output_"
-       "size=[1,2])"}) {
+       unpool}) {
     EXPECT_EQ(changed(id, first_is(1)), "pass") << id;
     EXPECT_EQ(changed(id, first_is(3)), "values") << id;
   }
