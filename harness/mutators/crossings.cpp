@@ -271,9 +271,7 @@ class Crossings : Combiner {
           {gradient_,
            after_the_same_call(keeping_result_sizes(base_, arguments))});
     }
-    if (!base_.target.traits.pointwise) {
-      cross({directions, pairs_of_equal_sizes(base_, arguments)});
-    }
+    cross({directions, pairs_of_equal_sizes(base_, arguments)});
     // A bound shows only on elements that lie between its two values.
     cross(
         {directions, sample(one_long_axis_mutations(axes, 257), 1, rng_),

@@ -104,31 +104,41 @@ Factor keeping_result_sizes(const Base& base, const Factor& differences) {
 }
 
 Factor pairs_of_equal_sizes(const Base& base, const Factor& differences) {
-  constexpr std::int64_t kLongest = 12;
+  constexpr std::int64_t kLongest = 16;
   Factor factor;
-  const auto slots = slots_of(base.call);
-  const Sizes own = result_sizes(base.call, base.target);
-  if (slots.empty() || slots[0].in(base.call)->sizes.size() != own.size()) {
+  if (!base.target.schema.argumentIndexWithName("stride") ||
+      slots_of(base.call).empty()) {
     return factor;
   }
-  for (const Mutation& difference : differences) {
-    auto dim =
-        only_change(own, result_sizes(base.with(difference), base.target));
-    for (std::int64_t size = 2; dim && size <= kLongest; ++size) {
-      Call first = base.call;
-      slots[0].in(first)->sizes[*dim] = size;
-      Call second = first;
-      difference(second);
-      // A single window would not show the step to the next.
-      if (auto sizes = result_sizes(first, base.target); !sizes.empty() &&
-          sizes[*dim] > 1 && sizes == result_sizes(second, base.target)) {
-        factor.emplace_back(
-            [=, slot = slots[0],
-             pair = after_the_same_call({difference})[0]](Call& call) {
-              slot.in(call)->sizes[*dim] = size;
-              pair(call);
-            });
-        break;
+  const Slot slot = slots_of(base.call)[0];
+  // Windows slide along the dims after the batch and the channels.
+  for (std::size_t dim = 2; dim < slot.in(base.call)->sizes.size(); ++dim) {
+    auto resized = [&](std::int64_t size) {
+      return on(slot, [=](Operand& input) { input.sizes[dim] = size; });
+    };
+    for (const Mutation& difference : differences) {
+      auto results_at = [&](std::int64_t size) {
+        Call call = base.with(resized(size));
+        auto first = result_sizes(call, base.target);
+        difference(call);
+        return std::pair(first, result_sizes(call, base.target));
+      };
+      if (auto [first, second] = results_at(2 * kLongest);
+          only_change(first, second) != dim) {
+        continue;
+      }
+      for (std::int64_t size = 2; size <= kLongest; ++size) {
+        // A single window would not show the step to the next.
+        if (auto [first, second] = results_at(size);
+            first == second && !first.empty() && first[dim] > 1) {
+          factor.emplace_back(
+              [resize = resized(size),
+               pair = after_the_same_call({difference})[0]](Call& call) {
+                resize(call);
+                pair(call);
+              });
+          break;
+        }
       }
     }
   }

@@ -230,7 +230,7 @@ TEST(Transfers, GoEachWayWithCastsAndAFreedSource) {
 
 TEST(Sequences, ChangeAStrideAndNoSize) {
   EXPECT_THAT(
-      mutations_of("conv1d(input=f32[2,3,20],weight=f32[4,3,2],stride=[2])"),
+      mutations_of("conv1d(input=f32[2,3,2],weight=f32[4,3,2],stride=[2])"),
       Contains(ContainsRegex(
           R"(2,3,5\]:grad.*stride=\[2\].*;.*2,3,5\]:grad.*stride=\[3\])")));
 }
