@@ -1,7 +1,7 @@
 """Measures the quick level against upstream's tests, on PyTorch's own backend.
 
     PYTHONPATH=benchmarks ./gate python -m real_backend coverage
-    PYTHONPATH=benchmarks ./gate python -m real_backend planted --seed 1
+    PYTHONPATH=benchmarks ./gate python -m real_backend planted --seed 2028
 
 Both first run each side once on an unedited copy of the tree, and keep that in --work.
 """
