@@ -338,6 +338,11 @@ Budget::Limits Budget::limits(std::size_t result) const {
   };
   auto ceiling = ceiling_over(traits.pointwise ? 0 : typical, epsilon_);
   auto open = is_ill_conditioned(result, ceiling) | (inherent * 2 > ceiling);
+  // Where most elements are open, the CPU was only lucky in some of the rest.
+  if (!traits.pointwise &&
+      open.sum().item<std::int64_t>() * 4 > open.numel() * 3) {
+    open.fill_(true);
+  }
   // A narrower operand may be worked on in its own dtype. That is legal, but
   // verifies no wider result. A gradient has been through the narrower dtype.
   return {

@@ -87,3 +87,11 @@ def test_a_fault_turns_the_run_red_and_is_recorded(mpsgate, build):
         "run", "--device", "mirror", "--load", library, "--fault", "clone-shares", *CLONES
     )
     assert (run.status, run.manifest["faults"]) == (1, ["clone-shares"])
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs the simulator")
+def test_the_simulator_is_green_where_it_runs_other_code_than_the_cpu(mpsgate):
+    run = mpsgate(
+        "run", "--device", "sim", "--suite", "ops", "--op", "conj_physical,linalg_pinv,renorm"
+    )
+    assert run.status == 0, run.stdout

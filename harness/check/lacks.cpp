@@ -123,13 +123,18 @@ Call with_dtypes_of(const Call& call, Call seed, const Traits& traits) {
 // Puts calls that are plainer than one that failed to the device.
 class Inquiry {
  public:
-  // With `by_rank`, only seeds of the call's rank are asked, if there are any.
+  // Which op a composite calls may depend on its operands' ranks. So where the
+  // error names a missing op, seeds of the call's rank are asked, if there are
+  // any.
   Inquiry(
       const Call& call,
       const Target& target,
       const Context& context,
-      bool by_rank)
-      : call_(call), target_(target), context_(context), by_rank_(by_rank) {}
+      bool op_is_missing)
+      : call_(call),
+        target_(target),
+        context_(context),
+        op_is_missing_(op_is_missing) {}
 
   bool computes_when_plain() const {
     Call plain = made_plain(call_);
@@ -215,17 +220,17 @@ class Inquiry {
   }
 
   Call like_the_call(const Call& seed, bool numbers) const {
-    return with_dtypes_of(
-        call_,
-        in_form_of(
-            call_, seed, numbers && checks_its_arguments(target_.traits)),
-        target_.traits);
+    Call like = in_form_of(
+        call_, seed, numbers && checks_its_arguments(target_.traits));
+    // An in-place twin is an op of its own, and may be the one that is missing.
+    like.variant = op_is_missing_ ? call_.variant : like.variant;
+    return with_dtypes_of(call_, std::move(like), target_.traits);
   }
 
   const std::vector<Call>& seeds() const {
     thread_local std::map<std::string, std::vector<Call>> by_operands;
     std::string key =
-        call_.op + (by_rank_ ? std::to_string(rank_of(call_)) : "") + ":";
+        call_.op + (op_is_missing_ ? std::to_string(rank_of(call_)) : "") + ":";
     for (const Slot& slot : slots_of(call_, 1)) {
       key += std::to_string(bulk_of(*slot.in(call_))) + slot.argument;
     }
@@ -235,7 +240,7 @@ class Inquiry {
       auto alike = all;
       std::erase_if(alike, [&](const Call& seed) {
         return !has_operands_of(call_, seed) ||
-            (by_rank_ && rank_of(seed) != rank_of(call_));
+            (op_is_missing_ && rank_of(seed) != rank_of(call_));
       });
       entry->second =
           choose_bases(alike.empty() ? all : alike, target_, kSeedsToTry);
@@ -246,7 +251,7 @@ class Inquiry {
   const Call& call_;
   const Target& target_;
   const Context& context_;
-  bool by_rank_;
+  bool op_is_missing_;
 };
 
 } // namespace
@@ -257,7 +262,6 @@ Objection find_lack(
     const Tensors& results,
     const Target& target,
     const Context& context) {
-  // Which op a composite calls may depend on its operands' ranks.
   const Inquiry inquiry(call, target, context, lacks_the_op(error));
   const bool stated = reports_a_lack(error);
   if ((is_a_malfunction(error) && !stated) ||
