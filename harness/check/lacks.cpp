@@ -236,14 +236,18 @@ class Inquiry {
     }
     auto [entry, is_new] = by_operands.try_emplace(key);
     if (is_new) {
-      auto all = std::move(seeds_of(base_name(call_.op))[call_.op]);
-      auto alike = all;
-      std::erase_if(alike, [&](const Call& seed) {
-        return !has_operands_of(call_, seed) ||
-            (op_is_missing_ && rank_of(seed) != rank_of(call_));
-      });
-      entry->second =
-          choose_bases(alike.empty() ? all : alike, target_, kSeedsToTry);
+      auto seeds = std::move(seeds_of(base_name(call_.op))[call_.op]);
+      auto prefer = [&](auto is_alike) {
+        if (std::ranges::any_of(seeds, is_alike)) {
+          std::erase_if(seeds, std::not_fn(is_alike));
+        }
+      };
+      prefer([&](const Call& seed) { return has_operands_of(call_, seed); });
+      if (op_is_missing_) {
+        prefer(
+            [&](const Call& seed) { return rank_of(seed) == rank_of(call_); });
+      }
+      entry->second = choose_bases(seeds, target_, kSeedsToTry);
     }
     return entry->second;
   }

@@ -149,6 +149,15 @@ TEST(ErrorsOracle, AsksWithSeedsThatHaveTheCallsOperands) {
     return stack[0].toTensor().sizes() == c10::IntArrayRef{1, 2, 4};
   };
   EXPECT_EQ(verdict(with_bias, refusing(this_length)), "error");
+  auto has_dims = [](const at::Tensor& x) { return x.dim() > 0; };
+  EXPECT_EQ(
+      verdict(
+          "cummax(self=f32[2,2,5,5,5],dim=0)",
+          refusing_some(
+              "The operator 'aten::_cummax_helper' is not currently "
+              "implemented",
+              has_dims)),
+      "the device lacks this op");
   EXPECT_EQ(
       verdict(
           "unfold_backward(grad_in=f16[2,2],input_sizes=[4],dim=0,size=2,step="
