@@ -45,10 +45,13 @@ Outcome check_against(const Call& call, const std::vector<double>& right, const 
   // After an error, the device is asked other calls, whose results differ.
   bool has_raised = false;
   target.on_device = [&, kernel = target.on_device](Stack& stack) {
-    bool is_another_call = std::exchange(has_raised, true);
-    kernel(stack);
-    if (!is_another_call) {
-      has_raised = false;
+    try {
+      kernel(stack);
+    } catch (const std::exception&) {
+      has_raised = true;
+      throw;
+    }
+    if (!has_raised) {
       first_result = stack.at(0).toTensor().cpu();
     }
   };
