@@ -101,12 +101,18 @@ Objection
 judge_draws(const Evidence& evidence, const Draws& draws, std::size_t result) {
   auto cpu = table_of(draws.cpu, result);
   auto device = table_of(draws.device, result);
-  // A result that chance does not touch is judged as any other.
+  // A result that chance does not touch is judged as any other, by the draw
+  // that is furthest off.
   auto judge_as_steady = [&] {
+    auto gaps = (device - cpu[0])
+                    .abs()
+                    .nan_to_num(INFINITY)
+                    .masked_fill(~differs(device, cpu[0]), 0);
+    auto worst = gaps.amax(1).argmax().item<std::int64_t>();
     Evidence steady = evidence;
     steady.expected[result] = draws.cpu[0][result];
     steady.actual = steady.expected;
-    steady.actual[result] = draws.device[0][result];
+    steady.actual[result] = draws.device[worst][result];
     return judge_values(std::move(steady));
   };
   if (!any_set(changes(cpu)) && !any_set(changes(device))) {

@@ -158,6 +158,21 @@ TEST(RandomOracle, AllowsRoundingWhereAGradientCancelsInEveryDraw) {
   }
 }
 
+TEST(RandomOracle, SeesAGradientThatIsRightOnlyInTheFirstDraw) {
+  int calls = 0;
+  auto wrong_later = [&](Stack& arguments, Stack& results) {
+    auto query = arguments[0].toTensor();
+    results[0] =
+        results[0].toTensor() + (query - query.detach()) * std::min(calls++, 1);
+  };
+  EXPECT_EQ(
+      twisted(
+          "scaled_dot_product_attention(query=f32[1,3,8]:-1..1:grad,key=f32[1,"
+          "1,8]:-1..1,value=f32[1,1,8],dropout_p=0.3)/grad/repeated",
+          wrong_later),
+      "gradient");
+}
+
 TEST(RandomOracle, JudgesSupportSeedingAndDistribution) {
   std::string id = "rand_like(self=f32[4000])";
   auto unseeded = at::detail::createCPUGenerator(7);
