@@ -18,8 +18,10 @@ dependencies:
   - sel(linux): libstdcxx-devel_linux-64=12
   - sel(linux): libgcc-devel_linux-64=12
   - sel(linux): sysroot_linux-64=2.28
+  - sel(linux): libboost-devel
   - sel(linux): libdispatch
 
+  - cereal
   - cli11
   - fmt
   - inja

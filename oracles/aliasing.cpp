@@ -1,8 +1,8 @@
-#include "oracles/aliasing.h"
+#include "oracles/oracles.h"
 
 #include <fmt/format.h>
 
-namespace mpsgate {
+namespace mpsgate::oracles {
 
 Objection judge_aliasing(
     const Observation& expected,
@@ -34,4 +34,4 @@ Objection judge_aliasing(
   return std::nullopt;
 }
 
-} // namespace mpsgate
+} // namespace mpsgate::oracles

@@ -1,11 +1,11 @@
-#include "oracles/atomic_sums.h"
+#include "oracles/budget.h"
 
 #include <ATen/ATen.h>
 
 #include "oracles/elements.h"
 #include "oracles/names.h"
 
-namespace mpsgate {
+namespace mpsgate::oracles {
 namespace {
 
 // Over images, each member of the batch adds its own sum to the total.
@@ -90,4 +90,4 @@ bool partial_sum_may_overflow(const Evidence& evidence, std::size_t result) {
   });
 }
 
-} // namespace mpsgate
+} // namespace mpsgate::oracles

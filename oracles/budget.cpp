@@ -6,14 +6,10 @@
 #include <limits>
 #include <numbers>
 
-#include "oracles/atomic_sums.h"
-#include "oracles/ceiling.h"
 #include "oracles/elements.h"
-#include "oracles/intermediates.h"
-#include "oracles/noise.h"
-#include "oracles/overflow.h"
+#include "oracles/open_answers.h"
 
-namespace mpsgate {
+namespace mpsgate::oracles {
 namespace {
 
 constexpr double kAccumulatorEpsilon = 0x1p-23; // sums are kept in float32
@@ -367,4 +363,4 @@ Budget::Errors Budget::errors(std::size_t result, const at::Tensor& actual)
       (error / allowed - 1).nan_to_num_(INFINITY, INFINITY), error > verified};
 }
 
-} // namespace mpsgate
+} // namespace mpsgate::oracles

@@ -1,8 +1,10 @@
 #pragma once
 
+#include <ATen/core/Tensor.h>
+
 #include "oracles/evidence.h"
 
-namespace mpsgate {
+namespace mpsgate::oracles {
 
 // The units in the last place that any one operation may be off by.
 double ulps_allowed(at::ScalarType dtype);
@@ -74,4 +76,48 @@ class Budget {
   std::vector<Findings> findings_;
 };
 
-} // namespace mpsgate
+// No error budget, however it was earned, lets a larger error than this pass.
+
+// As a share of the result, for the coarsest dtype in a call. Each is a little
+// under the promise in docs/oracles.md, since a wrong result is rounded too.
+double ceiling_share(double epsilon);
+
+// The root mean square of the finite sizes that are not 0, in which an outlier
+// counts as no more than a few ordinary elements.
+double typical_size(const at::Tensor& sizes);
+// The same, but without the elements that an outlier of an input has reached,
+// however many they are.
+double typical_size(
+    const at::Tensor& sizes,
+    const std::vector<at::Tensor>& inputs);
+
+// Where the usual GPU algorithm rounds something on the way that no change of
+// the inputs can reveal.
+
+// For each element, what such a rounding adds to its error. `size` is the
+// magnitude of the result.
+at::Tensor error_on_the_way(
+    const Evidence& evidence,
+    std::size_t result,
+    const at::Tensor& size);
+
+// The relative error of Jacobi's method, each sweep of which rotates every row
+// against all the others. 0 for an op that would not use it.
+double jacobi_share(const Traits& traits, std::int64_t side);
+
+// Sums that a GPU forms by adding each term to the result in memory, in any
+// order.
+
+// The most terms that are added to one element of this result one by one in
+// memory, where each partial sum has the result's own precision. 0 if none are.
+double terms_added_in_place(const Evidence& evidence, std::size_t result);
+
+// Whether such a partial sum can leave float16's range, in some order of terms.
+bool partial_sum_may_overflow(const Evidence& evidence, std::size_t result);
+
+// For each result, whether the call only moves or selects data into it. Such a
+// result must be exact. Found by experiment: on random float64 inputs, every
+// element that comes out is one that went in, or a constant.
+std::vector<bool> only_moves_data(const Evidence& evidence);
+
+} // namespace mpsgate::oracles

@@ -1,10 +1,10 @@
-#include "oracles/ceiling.h"
+#include "oracles/budget.h"
 
 #include <ATen/ATen.h>
 
 #include "oracles/elements.h"
 
-namespace mpsgate {
+namespace mpsgate::oracles {
 
 double ceiling_share(double epsilon) {
   if (epsilon >= epsilon_of(at::kBFloat16)) {
@@ -62,4 +62,4 @@ double typical_size(
           : sorted.slice(0, 0, gaps[-1].item<std::int64_t>() + 1));
 }
 
-} // namespace mpsgate
+} // namespace mpsgate::oracles

@@ -1,11 +1,11 @@
-#include "oracles/collisions.h"
+#include "oracles/open_answers.h"
 
 #include <ATen/ATen.h>
 
 #include "oracles/elements.h"
 #include "oracles/names.h"
 
-namespace mpsgate {
+namespace mpsgate::oracles {
 namespace {
 
 // Of equal length, or such that they broadcast.
@@ -84,4 +84,4 @@ Objection settle_collisions(Evidence& evidence) {
   return std::nullopt;
 }
 
-} // namespace mpsgate
+} // namespace mpsgate::oracles

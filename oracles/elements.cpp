@@ -1,12 +1,14 @@
 #include "oracles/elements.h"
 
 #include <ATen/ATen.h>
+#include <ATen/CPUGeneratorImpl.h>
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
 #include <cstring>
 
-namespace mpsgate {
+namespace mpsgate::oracles {
+
 namespace {
 
 std::string text_of(const at::Tensor& element) {
@@ -117,4 +119,11 @@ std::string map_of(const at::Tensor& wrong) {
   return map;
 }
 
-} // namespace mpsgate
+Noise::Noise(std::uint64_t seed)
+    : generator_(at::detail::createCPUGenerator(seed)) {}
+
+at::Tensor Noise::like(const at::Tensor& tensor) {
+  return at::empty(tensor.sizes(), at::kDouble).uniform_(-1, 1, generator_);
+}
+
+} // namespace mpsgate::oracles

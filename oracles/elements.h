@@ -2,9 +2,10 @@
 
 #include <ATen/core/Tensor.h>
 
+#include <cstdint>
 #include <string>
 
-namespace mpsgate {
+namespace mpsgate::oracles {
 
 // For CPU tensors of the same sizes and dtype.
 bool same_bits(const at::Tensor& left, const at::Tensor& right);
@@ -38,4 +39,16 @@ std::string describe_worst(
 // For Outcome::wrong_map.
 std::string map_of(const at::Tensor& wrong);
 
-} // namespace mpsgate
+// Seeded float64 noise in [-1, 1] that leaves torch's generator alone. One
+// tensor never gets the noise of another from the same source.
+class Noise {
+ public:
+  explicit Noise(std::uint64_t seed);
+
+  at::Tensor like(const at::Tensor& tensor);
+
+ private:
+  at::Generator generator_;
+};
+
+} // namespace mpsgate::oracles

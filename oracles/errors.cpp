@@ -7,7 +7,7 @@
 
 #include "oracles/names.h"
 
-namespace mpsgate {
+namespace mpsgate::oracles {
 namespace {
 
 constexpr const char* kLacksDtype = "the device lacks this dtype";
@@ -152,4 +152,4 @@ Outcome judge_missing_error(const std::exception& refusal) {
       "missing error", "the device computes this; the CPU raises: " + message);
 }
 
-} // namespace mpsgate
+} // namespace mpsgate::oracles

@@ -2,11 +2,11 @@
 
 #include <exception>
 
-#include "reports/result.h"
+#include "harness/core/result.h"
 
 // What an error says. Whether a device really lacks something is settled by
-// trying plainer calls, in harness/check/lacks.h.
-namespace mpsgate {
+// trying plainer calls, in harness/engine/check/lacks.h.
+namespace mpsgate::oracles {
 
 // For a device's error with no call to try again. That is SKIP where it names
 // an op or a dtype that has no kernel, and FAIL otherwise.
@@ -45,4 +45,4 @@ Outcome stated_lack(const std::exception& error);
 
 Outcome lack_of_dtype(const std::exception& error);
 
-} // namespace mpsgate
+} // namespace mpsgate::oracles

@@ -1,15 +1,13 @@
-#include "oracles/factorisations.h"
+#include "oracles/open_answers.h"
 
 #include <ATen/ATen.h>
 #include <fmt/format.h>
 
 #include "oracles/budget.h"
-#include "oracles/ceiling.h"
 #include "oracles/elements.h"
-#include "oracles/intermediates.h"
 #include "oracles/names.h"
 
-namespace mpsgate {
+namespace mpsgate::oracles {
 namespace {
 
 // Things that every right answer has in common, by name.
@@ -223,4 +221,4 @@ Objection settle_factorisation(Evidence& evidence) {
   return std::nullopt;
 }
 
-} // namespace mpsgate
+} // namespace mpsgate::oracles

@@ -1,11 +1,11 @@
-#include "oracles/intermediates.h"
+#include "oracles/budget.h"
 
 #include <ATen/ATen.h>
 
 #include "oracles/elements.h"
 #include "oracles/names.h"
 
-namespace mpsgate {
+namespace mpsgate::oracles {
 namespace {
 
 constexpr double kUlps = 4;
@@ -142,4 +142,4 @@ at::Tensor error_on_the_way(
   return at::scalar_tensor(error_of_huge_integers(evidence), at::kDouble);
 }
 
-} // namespace mpsgate
+} // namespace mpsgate::oracles

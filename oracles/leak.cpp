@@ -1,4 +1,4 @@
-#include "oracles/leak.h"
+#include "oracles/oracles.h"
 
 #include <fmt/format.h>
 
@@ -6,7 +6,7 @@
 #include <array>
 #include <utility>
 
-namespace mpsgate {
+namespace mpsgate::oracles {
 namespace {
 
 constexpr int kWindows = 12;
@@ -60,4 +60,4 @@ Objection judge_leak(
           kWindows * calls_per_window));
 }
 
-} // namespace mpsgate
+} // namespace mpsgate::oracles

@@ -1,4 +1,4 @@
-#include "oracles/memory.h"
+#include "oracles/oracles.h"
 
 #include <ATen/ATen.h>
 #include <ATen/EmptyTensor.h>
@@ -8,7 +8,7 @@
 
 #include "oracles/elements.h"
 
-namespace mpsgate {
+namespace mpsgate::oracles {
 namespace {
 
 at::Tensor changed_bits(const at::Tensor& before, const at::Tensor& after) {
@@ -89,4 +89,4 @@ bool left_unwritten(const at::Tensor& actual, const at::Tensor& wrong) {
       !any_set(changed_bits(poison, actual) & wrong.flatten());
 }
 
-} // namespace mpsgate
+} // namespace mpsgate::oracles

@@ -1,9 +1,9 @@
-#include "oracles/metadata.h"
+#include "oracles/oracles.h"
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
-namespace mpsgate {
+namespace mpsgate::oracles {
 namespace {
 
 template <typename T>
@@ -102,4 +102,4 @@ Objection judge_metadata(
   return std::nullopt;
 }
 
-} // namespace mpsgate
+} // namespace mpsgate::oracles

@@ -1,13 +1,12 @@
-#include "oracles/movement.h"
+#include "oracles/budget.h"
 
 #include <ATen/ATen.h>
 
 #include "oracles/elements.h"
 #include "oracles/names.h"
-#include "oracles/noise.h"
-#include "oracles/overflow.h"
+#include "oracles/open_answers.h"
 
-namespace mpsgate {
+namespace mpsgate::oracles {
 namespace {
 
 // Of each result, that the experiments must see.
@@ -117,4 +116,4 @@ std::vector<bool> only_moves_data(const Evidence& evidence) {
   return moved;
 }
 
-} // namespace mpsgate
+} // namespace mpsgate::oracles

@@ -4,7 +4,7 @@
 #include <initializer_list>
 #include <string_view>
 
-namespace mpsgate {
+namespace mpsgate::oracles {
 
 inline bool is_one_of(
     std::string_view name,
@@ -20,4 +20,4 @@ inline bool has_any_of(
   });
 }
 
-} // namespace mpsgate
+} // namespace mpsgate::oracles

@@ -1,13 +1,11 @@
-#include "oracles/open_results.h"
+#include "oracles/open_answers.h"
 
 #include <ATen/ATen.h>
 
 #include "oracles/elements.h"
 #include "oracles/names.h"
-#include "oracles/noise.h"
-#include "oracles/overflow.h"
 
-namespace mpsgate {
+namespace mpsgate::oracles {
 namespace {
 
 // The integer dtype that the call casts floats to, if it does.
@@ -231,4 +229,4 @@ std::optional<std::string> left_open(
   return std::nullopt;
 }
 
-} // namespace mpsgate
+} // namespace mpsgate::oracles

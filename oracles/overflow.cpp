@@ -1,12 +1,12 @@
-#include "oracles/overflow.h"
+#include "oracles/open_answers.h"
 
 #include <ATen/ATen.h>
 
-#include "oracles/atomic_sums.h"
+#include "oracles/budget.h"
 #include "oracles/elements.h"
 #include "oracles/names.h"
 
-namespace mpsgate {
+namespace mpsgate::oracles {
 namespace {
 
 // The square of a larger float32 overflows.
@@ -154,4 +154,4 @@ bool may_overflow_inside(
   });
 }
 
-} // namespace mpsgate
+} // namespace mpsgate::oracles

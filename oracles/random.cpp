@@ -1,13 +1,12 @@
-#include "oracles/random.h"
+#include "oracles/oracles.h"
 
 #include <ATen/ATen.h>
 #include <fmt/format.h>
 
 #include "oracles/elements.h"
-#include "oracles/support.h"
-#include "oracles/values.h"
+#include "oracles/open_answers.h"
 
-namespace mpsgate {
+namespace mpsgate::oracles {
 namespace {
 
 // In standard errors. A right sampler passes 10 less than once in 10^8 tests.
@@ -185,4 +184,4 @@ Objection judge_random(const Evidence& evidence, const Draws& draws) {
   return std::nullopt;
 }
 
-} // namespace mpsgate
+} // namespace mpsgate::oracles

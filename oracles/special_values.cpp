@@ -1,10 +1,10 @@
-#include "oracles/special_values.h"
+#include "oracles/open_answers.h"
 
 #include <ATen/ATen.h>
 
 #include "oracles/elements.h"
 
-namespace mpsgate {
+namespace mpsgate::oracles {
 namespace {
 
 at::Tensor is_subnormal(const at::Tensor& tensor) {
@@ -95,4 +95,4 @@ std::optional<Tensors> results_when_flushed(const Evidence& evidence) {
        }});
 }
 
-} // namespace mpsgate
+} // namespace mpsgate::oracles

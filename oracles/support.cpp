@@ -1,4 +1,4 @@
-#include "oracles/support.h"
+#include "oracles/open_answers.h"
 
 #include <ATen/ATen.h>
 #include <fmt/format.h>
@@ -7,7 +7,7 @@
 #include "oracles/elements.h"
 #include "oracles/names.h"
 
-namespace mpsgate {
+namespace mpsgate::oracles {
 namespace {
 
 // The first of these arguments that the call has, as a float64 tensor.
@@ -148,4 +148,4 @@ Objection judge_support(const Evidence& evidence, const Tensors& draw) {
           at::real(wide).masked_select(wrong)[0].item<double>()));
 }
 
-} // namespace mpsgate
+} // namespace mpsgate::oracles

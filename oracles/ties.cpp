@@ -1,11 +1,11 @@
-#include "oracles/ties.h"
+#include "oracles/open_answers.h"
 
 #include <ATen/ATen.h>
 
 #include "oracles/elements.h"
 #include "oracles/names.h"
 
-namespace mpsgate {
+namespace mpsgate::oracles {
 namespace {
 
 // The input as the indices see it, and the dim that they run along.
@@ -154,4 +154,4 @@ Objection settle_tied_gradients(Evidence& evidence) {
   return std::nullopt;
 }
 
-} // namespace mpsgate
+} // namespace mpsgate::oracles

@@ -2,7 +2,7 @@
 
 #include "oracles/names.h"
 
-namespace mpsgate {
+namespace mpsgate::oracles {
 namespace {
 
 // Aliases and older ops, which torch has not tagged.
@@ -65,4 +65,4 @@ Traits traits_of(const std::string& name, bool pointwise, bool random) {
   return traits;
 }
 
-} // namespace mpsgate
+} // namespace mpsgate::oracles

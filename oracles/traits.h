@@ -2,7 +2,7 @@
 
 #include <string>
 
-namespace mpsgate {
+namespace mpsgate::oracles {
 
 // What kind of function is being judged. The defaults suit an unknown one.
 struct Traits {
@@ -31,4 +31,4 @@ struct Traits {
 // `pointwise` and `random` are torch's tags, which this completes.
 Traits traits_of(const std::string& name, bool pointwise, bool random);
 
-} // namespace mpsgate
+} // namespace mpsgate::oracles

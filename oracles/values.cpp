@@ -1,21 +1,14 @@
-#include "oracles/values.h"
+#include "oracles/oracles.h"
 
 #include <ATen/ATen.h>
 #include <fmt/format.h>
 
 #include "oracles/budget.h"
-#include "oracles/ceiling.h"
-#include "oracles/collisions.h"
 #include "oracles/elements.h"
-#include "oracles/factorisations.h"
-#include "oracles/memory.h"
-#include "oracles/movement.h"
 #include "oracles/names.h"
-#include "oracles/open_results.h"
-#include "oracles/special_values.h"
-#include "oracles/ties.h"
+#include "oracles/open_answers.h"
 
-namespace mpsgate {
+namespace mpsgate::oracles {
 namespace {
 
 // A few trials clear almost every legal difference. Only a result that is about
@@ -232,4 +225,4 @@ Objection judge_values(Evidence evidence) {
   return too_wide;
 }
 
-} // namespace mpsgate
+} // namespace mpsgate::oracles

@@ -8,13 +8,13 @@
 #include <ostream>
 #include <tuple>
 
+#include "harness/core/files.h"
+#include "harness/core/text.h"
 #include "reports/config.h"
-#include "reports/files.h"
 #include "reports/known_file.h"
 #include "reports/tally.h"
-#include "reports/text.h"
 
-namespace mpsgate {
+namespace mpsgate::reports {
 namespace {
 
 // Up to this many cases without an op are always listed one by one.
@@ -194,4 +194,4 @@ void accept_failures(const AcceptOptions& options, std::ostream& terminal) {
       count_of(entries.size(), "known failure"), file.string());
 }
 
-} // namespace mpsgate
+} // namespace mpsgate::reports

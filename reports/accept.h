@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-namespace mpsgate {
+namespace mpsgate::reports {
 
 struct AcceptOptions {
   std::vector<std::filesystem::path> folders;
@@ -19,4 +19,4 @@ struct AcceptOptions {
 // cause. Bad input throws std::runtime_error with one line for the user.
 void accept_failures(const AcceptOptions& options, std::ostream& terminal);
 
-} // namespace mpsgate
+} // namespace mpsgate::reports

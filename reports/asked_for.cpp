@@ -4,9 +4,9 @@
 
 #include <algorithm>
 
-#include "reports/text.h"
+#include "harness/core/text.h"
 
-namespace mpsgate {
+namespace mpsgate::reports {
 namespace {
 
 bool shows_something(const Counts& counts) {
@@ -108,4 +108,4 @@ void check_asked_for(Gate& gate, const Config& config) {
   gate.problems.insert(gate.problems.end(), problems.begin(), problems.end());
 }
 
-} // namespace mpsgate
+} // namespace mpsgate::reports

@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <tuple>
 
+#include "harness/core/shard.h"
 #include "reports/requirements.h"
-#include "reports/shard.h"
 
-namespace mpsgate {
+namespace mpsgate::reports {
 namespace {
 
 // The example does not depend on the order in which cases arrive.
@@ -171,4 +171,4 @@ std::vector<Change> find_changes(const Tally& now, const Tally& earlier) {
   return values_of(groups);
 }
 
-} // namespace mpsgate
+} // namespace mpsgate::reports

@@ -8,7 +8,7 @@
 
 #include "reports/tally.h"
 
-namespace mpsgate {
+namespace mpsgate::reports {
 
 // Cases of one cause that fail on some runners and pass on others.
 struct Disagreement {
@@ -47,4 +47,4 @@ std::string_view label_of(Change::Kind kind);
 // counts as a failure on both sides.
 std::vector<Change> find_changes(const Tally& now, const Tally& earlier);
 
-} // namespace mpsgate
+} // namespace mpsgate::reports

@@ -8,7 +8,7 @@
 #include "reports/manifest.h"
 #include "reports/settings.h"
 
-namespace mpsgate {
+namespace mpsgate::reports {
 namespace {
 
 namespace fs = std::filesystem;
@@ -191,4 +191,4 @@ Config load_config(const fs::path& file) {
   return config;
 }
 
-} // namespace mpsgate
+} // namespace mpsgate::reports

@@ -10,7 +10,7 @@
 
 #include "reports/wildcard.h"
 
-namespace mpsgate {
+namespace mpsgate::reports {
 
 // A CI runner, and what it must be and verify.
 struct DeclaredRunner {
@@ -67,4 +67,4 @@ struct Config {
 // std::runtime_error as "FILE:LINE: cause".
 Config load_config(const std::filesystem::path& file = {});
 
-} // namespace mpsgate
+} // namespace mpsgate::reports

@@ -3,7 +3,7 @@
 #include <span>
 #include <string_view>
 
-namespace mpsgate {
+namespace mpsgate::reports {
 
 struct EmbeddedFile {
   std::string_view path; // from the project's root
@@ -14,4 +14,4 @@ struct EmbeddedFile {
 // no file beside it. embed.cmake writes the definition.
 std::span<const EmbeddedFile> embedded_files();
 
-} // namespace mpsgate
+} // namespace mpsgate::reports

@@ -8,7 +8,7 @@
 #include "reports/merge.h"
 #include "reports/run_folder.h"
 
-namespace mpsgate {
+namespace mpsgate::reports {
 namespace {
 
 namespace fs = std::filesystem;
@@ -95,4 +95,4 @@ std::vector<Run> require_runs(const std::vector<fs::path>& folders) {
   return runs;
 }
 
-} // namespace mpsgate
+} // namespace mpsgate::reports

@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
-#include "reports/text.h"
+#include "harness/core/text.h"
 
-namespace mpsgate {
+namespace mpsgate::reports {
 namespace {
 
 constexpr std::size_t kMaxExamples = 5;
@@ -129,4 +129,4 @@ std::vector<Finding> FindingGroups::take() {
   return findings;
 }
 
-} // namespace mpsgate
+} // namespace mpsgate::reports

@@ -10,7 +10,7 @@
 #include "reports/known.h"
 #include "reports/manifest.h"
 
-namespace mpsgate {
+namespace mpsgate::reports {
 
 struct Example {
   CaseResult result;
@@ -52,4 +52,4 @@ class FindingGroups {
   std::map<Key, Finding, std::less<>> groups_;
 };
 
-} // namespace mpsgate
+} // namespace mpsgate::reports

@@ -4,12 +4,12 @@
 
 #include <algorithm>
 
+#include "harness/core/text.h"
 #include "reports/asked_for.h"
 #include "reports/report.h"
 #include "reports/requirements.h"
-#include "reports/text.h"
 
-namespace mpsgate {
+namespace mpsgate::reports {
 namespace {
 
 // What a runner's manifests say of one suite.
@@ -259,4 +259,4 @@ Gate judge(Tally tally, const Config& config, bool own_run) {
   return gate;
 }
 
-} // namespace mpsgate
+} // namespace mpsgate::reports

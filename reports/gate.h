@@ -10,7 +10,7 @@
 #include "reports/config.h"
 #include "reports/tally.h"
 
-namespace mpsgate {
+namespace mpsgate::reports {
 
 // A suite on a runner.
 enum class Status : std::uint8_t { kPass, kFail, kUnverified, kSkip, kMissing };
@@ -55,4 +55,4 @@ struct Gate {
 // only for the suites that it was asked to run.
 Gate judge(Tally tally, const Config& config, bool own_run);
 
-} // namespace mpsgate
+} // namespace mpsgate::reports

@@ -4,11 +4,11 @@
 
 #include <algorithm>
 
+#include "harness/core/files.h"
 #include "reports/embedded.h"
-#include "reports/files.h"
 #include "reports/settings.h"
 
-namespace mpsgate {
+namespace mpsgate::reports {
 namespace {
 
 Verdict verdict_from(const Setting& setting) {
@@ -190,4 +190,4 @@ const KnownFailure* Expectations::apply(CaseResult& result) {
   return nullptr;
 }
 
-} // namespace mpsgate
+} // namespace mpsgate::reports

@@ -8,11 +8,11 @@
 #include <unordered_set>
 #include <vector>
 
-#include "reports/result.h"
+#include "harness/core/result.h"
 #include "reports/version_range.h"
 #include "reports/wildcard.h"
 
-namespace mpsgate {
+namespace mpsgate::reports {
 
 // One [[known]] entry; docs/known-failures.md describes the keys.
 struct KnownFailure {
@@ -79,4 +79,4 @@ class Expectations {
   std::string key_;
 };
 
-} // namespace mpsgate
+} // namespace mpsgate::reports

@@ -6,12 +6,12 @@
 #include <algorithm>
 #include <tuple>
 
-#include "reports/files.h"
+#include "harness/core/files.h"
+#include "harness/core/text.h"
 #include "reports/known.h"
 #include "reports/settings.h"
-#include "reports/text.h"
 
-namespace mpsgate {
+namespace mpsgate::reports {
 namespace {
 
 constexpr std::size_t kLineColumns = 100;
@@ -158,4 +158,4 @@ void add_to_known_file(
   replace_file(file, merged);
 }
 
-} // namespace mpsgate
+} // namespace mpsgate::reports

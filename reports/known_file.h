@@ -4,9 +4,9 @@
 #include <string>
 #include <vector>
 
-#include "reports/result.h"
+#include "harness/core/result.h"
 
-namespace mpsgate {
+namespace mpsgate::reports {
 
 // An entry for the known-failures file. Its strings are literal, apart from
 // `case_prefix`, which stands for every id that starts with it.
@@ -33,4 +33,4 @@ void add_to_known_file(
     const std::filesystem::path& file,
     const std::vector<NewEntry>& entries);
 
-} // namespace mpsgate
+} // namespace mpsgate::reports

@@ -7,11 +7,11 @@
 #include <algorithm>
 #include <array>
 
-#include "reports/files.h"
+#include "harness/core/files.h"
+#include "harness/core/shard.h"
 #include "reports/run_folder.h"
-#include "reports/shard.h"
 
-namespace mpsgate {
+namespace mpsgate::reports {
 namespace {
 
 using Json = nlohmann::ordered_json;
@@ -187,4 +187,4 @@ std::string mismatch(const Manifest& run, const Manifest& other) {
   return found.text();
 }
 
-} // namespace mpsgate
+} // namespace mpsgate::reports

@@ -7,15 +7,10 @@
 
 #include <nlohmann/json_fwd.hpp>
 
-#include "reports/result.h"
+#include "harness/core/result.h"
+#include "harness/core/shard.h"
 
-namespace mpsgate {
-
-// Shard `index` of `count`, counted from 1.
-struct Shard {
-  int index = 1;
-  int count = 1;
-};
+namespace mpsgate::reports {
 
 // What the user selected. An empty list selects everything.
 struct Filters {
@@ -84,4 +79,4 @@ std::string other_machine(const Manifest& run, const Manifest& other);
 // or nothing. The shard's index is not compared.
 std::string mismatch(const Manifest& run, const Manifest& other);
 
-} // namespace mpsgate
+} // namespace mpsgate::reports

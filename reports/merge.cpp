@@ -5,9 +5,9 @@
 #include <algorithm>
 #include <set>
 
-#include "reports/text.h"
+#include "harness/core/text.h"
 
-namespace mpsgate {
+namespace mpsgate::reports {
 namespace {
 
 namespace fs = std::filesystem;
@@ -238,4 +238,4 @@ std::string describe(const Run& run) {
       run.folder.string());
 }
 
-} // namespace mpsgate
+} // namespace mpsgate::reports

@@ -9,7 +9,7 @@
 
 #include "reports/manifest.h"
 
-namespace mpsgate {
+namespace mpsgate::reports {
 
 struct Run {
   std::filesystem::path folder;
@@ -48,4 +48,4 @@ Merged merge_runs(std::vector<Run> runs, bool all_shards = true);
 // "m1, shard 2/4 (results/m1-2)"
 std::string describe(const Run& run);
 
-} // namespace mpsgate
+} // namespace mpsgate::reports

@@ -7,11 +7,11 @@
 #include <cstdlib>
 #include <ostream>
 
+#include "harness/core/text.h"
 #include "reports/formats/formats.h"
 #include "reports/run_folder.h"
-#include "reports/text.h"
 
-namespace mpsgate {
+namespace mpsgate::reports {
 namespace {
 
 void write_for_github(
@@ -118,4 +118,4 @@ int write_reports(const ReportOptions& options, std::ostream& terminal) {
   return gate.exit_status();
 }
 
-} // namespace mpsgate
+} // namespace mpsgate::reports

@@ -4,7 +4,7 @@
 #include <iosfwd>
 #include <vector>
 
-namespace mpsgate {
+namespace mpsgate::reports {
 
 inline constexpr int kExitPassed = 0;
 inline constexpr int kExitFailed = 1;
@@ -41,4 +41,4 @@ void check_report_inputs(const ReportOptions& options);
 // throws std::runtime_error with one line for the user.
 int write_reports(const ReportOptions& options, std::ostream& terminal);
 
-} // namespace mpsgate
+} // namespace mpsgate::reports

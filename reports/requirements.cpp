@@ -4,9 +4,9 @@
 
 #include <algorithm>
 
-#include "reports/text.h"
+#include "harness/core/text.h"
 
-namespace mpsgate {
+namespace mpsgate::reports {
 namespace {
 
 // How the runner differs from its declaration, or nothing.
@@ -195,4 +195,4 @@ void check_requirements(Gate& gate, const Config& config, bool own_run) {
   }
 }
 
-} // namespace mpsgate
+} // namespace mpsgate::reports

@@ -2,7 +2,7 @@
 
 #include "reports/gate.h"
 
-namespace mpsgate {
+namespace mpsgate::reports {
 
 // Whether these filters leave out cases of a suite that they select.
 bool selects_cases(const Filters& filters);
@@ -11,4 +11,4 @@ bool selects_cases(const Filters& filters);
 // its requirements that is not met.
 void check_requirements(Gate& gate, const Config& config, bool own_run);
 
-} // namespace mpsgate
+} // namespace mpsgate::reports

@@ -10,13 +10,13 @@
 #include <string_view>
 #include <vector>
 
-#include "reports/files.h"
+#include "harness/core/files.h"
+#include "harness/core/result.h"
 #include "reports/manifest.h"
-#include "reports/result.h"
 
 // A run's folder on disk; docs/results.md describes its files. Everything here
 // throws std::runtime_error with one line for the user, which means exit 2.
-namespace mpsgate {
+namespace mpsgate::reports {
 
 inline constexpr std::string_view kManifestFile = "run.json";
 inline constexpr std::string_view kCasesFile = "cases.jsonl";
@@ -97,4 +97,4 @@ class FinishedCases {
   std::vector<std::uint64_t> hashes_; // sorted
 };
 
-} // namespace mpsgate
+} // namespace mpsgate::reports

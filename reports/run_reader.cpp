@@ -6,10 +6,10 @@
 #include <algorithm>
 #include <cstring>
 
+#include "harness/core/shard.h"
 #include "reports/run_folder.h"
-#include "reports/shard.h"
 
-namespace mpsgate {
+namespace mpsgate::reports {
 namespace {
 
 constexpr std::size_t kMaxLineBytes = 4 * kMiB;
@@ -121,4 +121,4 @@ bool FinishedCases::contains(std::string_view id) const {
   return std::ranges::binary_search(hashes_, stable_hash(id));
 }
 
-} // namespace mpsgate
+} // namespace mpsgate::reports

@@ -5,7 +5,7 @@
 
 #include "reports/run_folder.h"
 
-namespace mpsgate {
+namespace mpsgate::reports {
 namespace {
 
 namespace fs = std::filesystem;
@@ -163,4 +163,4 @@ void RunWriter::finish(RunState state) {
   write_manifest(folder_, run_);
 }
 
-} // namespace mpsgate
+} // namespace mpsgate::reports

@@ -11,10 +11,10 @@
 #define TOML_ENABLE_FORMATTERS 0
 #include <toml++/toml.h>
 
-#include "reports/files.h"
-#include "reports/text.h"
+#include "harness/core/files.h"
+#include "harness/core/text.h"
 
-namespace mpsgate {
+namespace mpsgate::reports {
 
 struct Setting::Node {
   std::shared_ptr<const toml::table> document;
@@ -201,4 +201,4 @@ std::string toml_string(const std::string& text) {
   return replaced(dump_json(text), "\x7f", "\\u007f");
 }
 
-} // namespace mpsgate
+} // namespace mpsgate::reports

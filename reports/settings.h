@@ -10,7 +10,7 @@
 
 #include "reports/wildcard.h"
 
-namespace mpsgate {
+namespace mpsgate::reports {
 
 // A value in a TOML file that people write. Anything unexpected throws
 // std::runtime_error as "FILE:LINE: cause".
@@ -60,4 +60,4 @@ std::string toml_string(const std::string& text);
 
 inline constexpr std::size_t kMaxSettingsBytes = std::size_t{4} << 20;
 
-} // namespace mpsgate
+} // namespace mpsgate::reports

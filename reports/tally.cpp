@@ -4,11 +4,11 @@
 
 #include <algorithm>
 
+#include "harness/core/shard.h"
+#include "harness/core/text.h"
 #include "reports/run_folder.h"
-#include "reports/shard.h"
-#include "reports/text.h"
 
-namespace mpsgate {
+namespace mpsgate::reports {
 namespace {
 
 // CI viewers choke on more tests than this, over all runners.
@@ -211,4 +211,4 @@ void for_each_case(
   }
 }
 
-} // namespace mpsgate
+} // namespace mpsgate::reports

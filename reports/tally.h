@@ -7,12 +7,12 @@
 #include <unordered_map>
 #include <vector>
 
-#include "reports/counts.h"
+#include "harness/core/verdict.h"
 #include "reports/findings.h"
 #include "reports/merge.h"
 #include "reports/verdict_index.h"
 
-namespace mpsgate {
+namespace mpsgate::reports {
 
 struct SkipReason {
   std::uint64_t cases = 0;
@@ -72,4 +72,4 @@ void for_each_case(
     const RunnerRuns& runner,
     const std::function<void(CaseResult&)>& visit);
 
-} // namespace mpsgate
+} // namespace mpsgate::reports

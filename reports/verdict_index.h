@@ -5,9 +5,9 @@
 #include <optional>
 #include <vector>
 
-#include "reports/verdict.h"
+#include "harness/core/verdict.h"
 
-namespace mpsgate {
+namespace mpsgate::reports {
 
 // The verdict of each case of one runner, by the stable_hash of its id. The
 // verdict takes the place of the hash's lowest bits, so a case costs 8 bytes.
@@ -47,4 +47,4 @@ class VerdictIndex {
   std::vector<std::uint64_t> entries_;
 };
 
-} // namespace mpsgate
+} // namespace mpsgate::reports

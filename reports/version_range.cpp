@@ -7,7 +7,7 @@
 #include <set>
 #include <stdexcept>
 
-namespace mpsgate {
+namespace mpsgate::reports {
 namespace {
 
 // Takes "2.13.0" off the front of `text`.
@@ -81,4 +81,4 @@ bool VersionRange::contains(std::string_view version) const {
   });
 }
 
-} // namespace mpsgate
+} // namespace mpsgate::reports

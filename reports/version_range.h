@@ -4,7 +4,7 @@
 #include <string_view>
 #include <vector>
 
-namespace mpsgate {
+namespace mpsgate::reports {
 
 // Clauses that must all hold, such as ">=2.13,<2.14". A version is compared on
 // as many numbers as the clause gives, so "2.13" and "<=2.13" cover 2.13.1, and
@@ -30,4 +30,4 @@ class VersionRange {
   std::vector<Clause> clauses_;
 };
 
-} // namespace mpsgate
+} // namespace mpsgate::reports

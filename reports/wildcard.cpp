@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
-#include "reports/text.h"
+#include "harness/core/text.h"
 
-namespace mpsgate {
+namespace mpsgate::reports {
 
 Wildcard::Wildcard(std::string text) : text_(std::move(text)), pieces_(1) {
   for (std::size_t i = 0; i < text_.size(); ++i) {
@@ -57,4 +57,4 @@ bool allows(const Wildcards& patterns, std::string_view candidate) {
   return patterns.empty() || any_matches(patterns, candidate);
 }
 
-} // namespace mpsgate
+} // namespace mpsgate::reports

@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-namespace mpsgate {
+namespace mpsgate::reports {
 
 // Matches a whole string. `*` stands for any text and `\*` for a star. Nothing
 // else is special, because case ids are full of brackets and braces.
@@ -35,4 +35,4 @@ bool any_matches(const Wildcards& patterns, std::string_view candidate);
 // Like any_matches, but an empty list sets no condition.
 bool allows(const Wildcards& patterns, std::string_view candidate);
 
-} // namespace mpsgate
+} // namespace mpsgate::reports

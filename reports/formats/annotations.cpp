@@ -1,12 +1,12 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include "harness/core/text.h"
 #include "reports/formats/content.h"
 #include "reports/formats/formats.h"
 #include "reports/report.h"
-#include "reports/text.h"
 
-namespace mpsgate {
+namespace mpsgate::reports {
 namespace {
 
 constexpr std::size_t kPerKind = 10;
@@ -75,4 +75,4 @@ std::string to_annotations(const Gate& gate) {
   return fmt::format("{}{}", fmt::join(errors, ""), fmt::join(warnings, ""));
 }
 
-} // namespace mpsgate
+} // namespace mpsgate::reports

@@ -8,7 +8,7 @@
 
 // What the terminal, Markdown and HTML all say, worded once. The text is raw:
 // each format escapes it.
-namespace mpsgate {
+namespace mpsgate::reports {
 
 struct Cell {
   std::string text;
@@ -65,4 +65,4 @@ inline constexpr std::string_view kLegend =
     "PASS means that at least one case passed and none failed, known failures "
     "aside.";
 
-} // namespace mpsgate
+} // namespace mpsgate::reports

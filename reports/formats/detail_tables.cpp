@@ -4,10 +4,10 @@
 #include <algorithm>
 #include <tuple>
 
+#include "harness/core/text.h"
 #include "reports/formats/content.h"
-#include "reports/text.h"
 
-namespace mpsgate {
+namespace mpsgate::reports {
 namespace {
 
 Cell code(std::string text) {
@@ -266,4 +266,4 @@ Table further_findings(const Gate& gate, std::size_t shown) {
   return table;
 }
 
-} // namespace mpsgate
+} // namespace mpsgate::reports

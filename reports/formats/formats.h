@@ -7,7 +7,7 @@
 #include "reports/report.h"
 
 // One function for each output, all over the same Gate.
-namespace mpsgate {
+namespace mpsgate::reports {
 
 // GitHub drops a larger step summary and refuses a larger comment. It counts a
 // comment in characters, and bytes are never fewer.
@@ -31,4 +31,4 @@ std::string to_html(const Gate& gate);
 // Workflow commands for GitHub Actions, within its ten of each kind per step.
 std::string to_annotations(const Gate& gate);
 
-} // namespace mpsgate
+} // namespace mpsgate::reports

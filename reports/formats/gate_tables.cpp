@@ -3,10 +3,10 @@
 
 #include <tuple>
 
+#include "harness/core/text.h"
 #include "reports/formats/content.h"
-#include "reports/text.h"
 
-namespace mpsgate {
+namespace mpsgate::reports {
 namespace {
 
 // Past this many suites with the same story, they share one row.
@@ -110,4 +110,4 @@ std::vector<Table> gate_tables(const Gate& gate) {
   return {local_only_table(gate), trouble_table(gate), every_suite_table(gate)};
 }
 
-} // namespace mpsgate
+} // namespace mpsgate::reports

@@ -4,13 +4,13 @@
 
 #include <algorithm>
 
+#include "harness/core/files.h"
+#include "harness/core/text.h"
 #include "reports/embedded.h"
-#include "reports/files.h"
 #include "reports/formats/content.h"
 #include "reports/formats/formats.h"
-#include "reports/text.h"
 
-namespace mpsgate {
+namespace mpsgate::reports {
 namespace {
 
 using Json = nlohmann::json;
@@ -176,4 +176,4 @@ std::string to_html(const Gate& gate) {
   return environment.render(page_file("report.html"), page);
 }
 
-} // namespace mpsgate
+} // namespace mpsgate::reports

@@ -4,11 +4,11 @@
 #include <algorithm>
 #include <sstream>
 
+#include "harness/core/text.h"
 #include "reports/formats/content.h"
 #include "reports/formats/formats.h"
-#include "reports/text.h"
 
-namespace mpsgate {
+namespace mpsgate::reports {
 namespace {
 
 // Some viewers trust these counts and others count the elements.
@@ -150,4 +150,4 @@ std::string to_junit(const Gate& gate) {
   return document.finish();
 }
 
-} // namespace mpsgate
+} // namespace mpsgate::reports

@@ -4,11 +4,11 @@
 #include <algorithm>
 #include <cctype>
 
+#include "harness/core/text.h"
 #include "reports/formats/content.h"
 #include "reports/formats/formats.h"
-#include "reports/text.h"
 
-namespace mpsgate {
+namespace mpsgate::reports {
 namespace {
 
 constexpr std::size_t kMaxFindingsShown = 50;
@@ -196,4 +196,4 @@ std::string to_markdown(const Gate& gate, std::size_t max_bytes) {
   }
 }
 
-} // namespace mpsgate
+} // namespace mpsgate::reports

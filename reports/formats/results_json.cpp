@@ -1,11 +1,11 @@
 #include <nlohmann/json.hpp>
 
-#include "reports/files.h"
+#include "harness/core/files.h"
+#include "harness/core/text.h"
 #include "reports/formats/content.h"
 #include "reports/formats/formats.h"
-#include "reports/text.h"
 
-namespace mpsgate {
+namespace mpsgate::reports {
 namespace {
 
 using Json = nlohmann::ordered_json;
@@ -195,4 +195,4 @@ std::string to_results_json(const Gate& gate) {
   return dump_json(json, 1) + '\n';
 }
 
-} // namespace mpsgate
+} // namespace mpsgate::reports

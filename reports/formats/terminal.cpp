@@ -2,11 +2,11 @@
 
 #include <algorithm>
 
+#include "harness/core/text.h"
 #include "reports/formats/content.h"
 #include "reports/formats/formats.h"
-#include "reports/text.h"
 
-namespace mpsgate {
+namespace mpsgate::reports {
 namespace {
 
 constexpr std::size_t kFindingsShown = 10;
@@ -174,4 +174,4 @@ std::string to_terminal(const Gate& gate, const ReportOptions& options) {
   return screen.take();
 }
 
-} // namespace mpsgate
+} // namespace mpsgate::reports

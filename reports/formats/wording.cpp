@@ -3,11 +3,11 @@
 
 #include <algorithm>
 
+#include "harness/core/text.h"
 #include "reports/formats/content.h"
 #include "reports/report.h"
-#include "reports/text.h"
 
-namespace mpsgate {
+namespace mpsgate::reports {
 
 std::string_view verdict_word(const Gate& gate) {
   switch (gate.exit_status()) {
@@ -141,4 +141,4 @@ std::size_t failing_findings(const Gate& gate) {
   });
 }
 
-} // namespace mpsgate
+} // namespace mpsgate::reports

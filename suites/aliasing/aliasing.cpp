@@ -6,9 +6,9 @@
 #include <fmt/ranges.h>
 
 #include "fixtures/counters.h"
-#include "harness/suite/suite.h"
+#include "harness/engine/suite.h"
 
-namespace mpsgate {
+namespace mpsgate::suites {
 namespace {
 
 using at::Tensor;
@@ -212,4 +212,4 @@ const bool registered = register_suite({
 });
 
 } // namespace
-} // namespace mpsgate
+} // namespace mpsgate::suites

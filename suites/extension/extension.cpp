@@ -2,13 +2,13 @@
 #include <fmt/format.h>
 #include <torch/csrc/jit/frontend/function_schema_parser.h>
 
-#include "harness/calls/dtypes.h"
-#include "harness/check/check.h"
+#include "harness/engine/calls/dtypes.h"
+#include "harness/engine/check/check.h"
 #include "suites/shared/metal_suite.h"
 
 // Custom Metal kernels that share torch's command buffer.
 
-namespace mpsgate {
+namespace mpsgate::suites {
 namespace {
 
 using at::Tensor;
@@ -217,4 +217,4 @@ const bool kRegistered = register_metal_suite(
     {{"relu", relu_cases}, {"softshrink", softshrink_cases}});
 
 } // namespace
-} // namespace mpsgate
+} // namespace mpsgate::suites

@@ -5,14 +5,13 @@
 #include <map>
 #include <set>
 
-#include "harness/calls/case_id.h"
-#include "harness/calls/dtypes.h"
-#include "harness/mutators/bases.h"
-#include "harness/mutators/dtypes.h"
-#include "harness/mutators/values.h"
-#include "harness/seeds/seeds.h"
+#include "harness/engine/calls/case_id.h"
+#include "harness/engine/calls/dtypes.h"
+#include "harness/engine/mutators/mutate.h"
+#include "harness/engine/mutators/mutators.h"
+#include "harness/engine/seeds/seeds.h"
 
-namespace mpsgate::inductor {
+namespace mpsgate::suites::inductor {
 namespace {
 
 using Sizes = std::vector<std::int64_t>;
@@ -195,4 +194,4 @@ std::string compiled_shape(Call call) {
   return to_id(call);
 }
 
-} // namespace mpsgate::inductor
+} // namespace mpsgate::suites::inductor

@@ -1,12 +1,12 @@
 #pragma once
 
-#include "harness/calls/call.h"
-#include "harness/suite/plan.h"
+#include "harness/core/setup.h"
+#include "harness/engine/calls/call.h"
 
 // The calls of the op suite that are also made compiled. A new dtype or size
 // costs a compilation, and new values cost nothing; so each shape is followed
 // by every kind of values.
-namespace mpsgate::inductor {
+namespace mpsgate::suites::inductor {
 
 // Aten base names, sorted.
 std::vector<std::string> swept_ops();
@@ -17,4 +17,4 @@ std::vector<Call> swept_calls(const std::string& op, const Plan& plan);
 // Equal for calls that one compilation serves.
 std::string compiled_shape(Call call);
 
-} // namespace mpsgate::inductor
+} // namespace mpsgate::suites::inductor

@@ -5,12 +5,11 @@
 #include <map>
 #include <set>
 
-#include "harness/mutators/mutation.h"
-#include "harness/seeds/seeds.h"
-#include "harness/seeds/store.h"
+#include "harness/engine/mutators/mutation.h"
+#include "harness/engine/seeds/seeds.h"
 #include "suites/ops/packed_weights.h"
 
-namespace mpsgate {
+namespace mpsgate::suites {
 namespace {
 
 using ByOverload = std::map<std::string, std::string>;
@@ -121,4 +120,4 @@ std::string op_coverage() {
              index.sparse_overloads.size());
 }
 
-} // namespace mpsgate
+} // namespace mpsgate::suites

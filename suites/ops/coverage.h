@@ -2,10 +2,10 @@
 
 #include <string>
 
-namespace mpsgate {
+namespace mpsgate::suites {
 
 // One line for each overload that has an MPS kernel in this torch, and for each
 // other that the op suite calls: how the suite reaches it, or why it does not.
 std::string op_coverage();
 
-} // namespace mpsgate
+} // namespace mpsgate::suites

@@ -2,15 +2,15 @@
 
 #include <unordered_set>
 
-#include "harness/calls/case_id.h"
-#include "harness/cases/call_case.h"
-#include "harness/mutators/mutate.h"
-#include "harness/mutators/transfers.h"
-#include "harness/seeds/seeds.h"
-#include "harness/suite/suite.h"
+#include "harness/engine/calls/case_id.h"
+#include "harness/engine/cases/cases.h"
+#include "harness/engine/mutators/mutate.h"
+#include "harness/engine/mutators/mutators.h"
+#include "harness/engine/seeds/seeds.h"
+#include "harness/engine/suite.h"
 #include "suites/ops/packed_weights.h"
 
-namespace mpsgate {
+namespace mpsgate::suites {
 namespace {
 
 std::vector<Case> cases_of(const Plan& plan, const std::string& op) {
@@ -62,4 +62,4 @@ const bool kRegistered = register_suite({
 });
 
 } // namespace
-} // namespace mpsgate
+} // namespace mpsgate::suites

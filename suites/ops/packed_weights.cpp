@@ -4,10 +4,10 @@
 #include <fmt/format.h>
 #include <torch/csrc/jit/frontend/function_schema_parser.h>
 
-#include "harness/calls/dtypes.h"
-#include "harness/check/check.h"
+#include "harness/engine/calls/dtypes.h"
+#include "harness/engine/check/check.h"
 
-namespace mpsgate {
+namespace mpsgate::suites {
 namespace {
 
 struct Shape {
@@ -90,4 +90,4 @@ std::vector<Case> packed_weight_cases() {
   return cases;
 }
 
-} // namespace mpsgate
+} // namespace mpsgate::suites

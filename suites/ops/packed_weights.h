@@ -1,8 +1,8 @@
 #pragma once
 
-#include "harness/suite/suite.h"
+#include "harness/engine/suite.h"
 
-namespace mpsgate {
+namespace mpsgate::suites {
 
 inline constexpr const char* kPackedProduct = "_weight_int4pack_mm";
 
@@ -10,4 +10,4 @@ inline constexpr const char* kPackedProduct = "_weight_int4pack_mm";
 // product can only be checked together, against the unpacked product.
 std::vector<Case> packed_weight_cases();
 
-} // namespace mpsgate
+} // namespace mpsgate::suites

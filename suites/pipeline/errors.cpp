@@ -1,9 +1,9 @@
 #include "fixtures/metal/sources.h"
-#include "harness/calls/case_id.h"
-#include "harness/check/check.h"
+#include "harness/engine/calls/case_id.h"
+#include "harness/engine/check/check.h"
 #include "suites/pipeline/groups.h"
 
-namespace mpsgate::pipeline {
+namespace mpsgate::suites::pipeline {
 namespace {
 
 constexpr const char* kAbsent = "no_such_kernel";
@@ -66,4 +66,4 @@ std::vector<MetalCase> error_cases(Level) {
   };
 }
 
-} // namespace mpsgate::pipeline
+} // namespace mpsgate::suites::pipeline

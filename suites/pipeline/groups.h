@@ -2,9 +2,9 @@
 
 #include "suites/shared/metal_suite.h"
 
-namespace mpsgate::pipeline {
+namespace mpsgate::suites::pipeline {
 
 std::vector<MetalCase> error_cases(Level level);
 std::vector<MetalCase> indexing_cases(Level level);
 
-} // namespace mpsgate::pipeline
+} // namespace mpsgate::suites::pipeline

@@ -3,14 +3,14 @@
 
 #include "fixtures/counters.h"
 #include "fixtures/metal/sources.h"
-#include "harness/calls/dtypes.h"
-#include "harness/check/check.h"
+#include "harness/engine/calls/dtypes.h"
+#include "harness/engine/check/check.h"
 #include "suites/pipeline/groups.h"
 
 // Since pytorch/pytorch#99855, one cached pipeline serves many indexing calls.
 // A key that leaves something out shows only when a different call came first.
 
-namespace mpsgate::pipeline {
+namespace mpsgate::suites::pipeline {
 namespace {
 
 constexpr std::int64_t kSide = 7;
@@ -171,4 +171,4 @@ std::vector<MetalCase> indexing_cases(Level level) {
   return cases;
 }
 
-} // namespace mpsgate::pipeline
+} // namespace mpsgate::suites::pipeline

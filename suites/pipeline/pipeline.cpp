@@ -1,6 +1,6 @@
 #include "suites/pipeline/groups.h"
 
-namespace mpsgate::pipeline {
+namespace mpsgate::suites::pipeline {
 namespace {
 
 const bool kRegistered = register_metal_suite(
@@ -9,4 +9,4 @@ const bool kRegistered = register_metal_suite(
     {{"errors", error_cases}, {"indexing", indexing_cases}});
 
 } // namespace
-} // namespace mpsgate::pipeline
+} // namespace mpsgate::suites::pipeline

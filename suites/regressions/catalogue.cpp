@@ -8,13 +8,13 @@
 #include <algorithm>
 #include <map>
 
-#include "harness/calls/case_id.h"
-#include "harness/calls/dtypes.h"
-#include "harness/cases/hazards.h"
-#include "harness/check/check.h"
+#include "harness/engine/calls/case_id.h"
+#include "harness/engine/calls/dtypes.h"
+#include "harness/engine/cases/cases.h"
+#include "harness/engine/check/check.h"
 #include "suites/regressions/regression.h"
 
-namespace mpsgate::regressions {
+namespace mpsgate::suites::regressions {
 namespace {
 
 struct Catalogue {
@@ -71,7 +71,7 @@ Case case_of(std::string id, const std::string& call_id, const std::vector<doubl
   auto hazard = hazard_of(call);
   return {
       .id = std::move(id),
-      .op = mpsgate::base_name(call.op),
+      .op = mpsgate::engine::base_name(call.op),
       .dtype = dtype ? std::string(long_name(*dtype)) : "",
       .run = [call, right](const Context& context) { return check_against(call, right, context); },
       .hazard = hazard == Hazard::kLarge ? Hazard::kNone : hazard};
@@ -169,4 +169,4 @@ Outcome expect(const Tensor& actual, const std::vector<double>& right) {
                   fmt::join(std::span(values.data_ptr<double>(), values.numel()), ", ")));
 }
 
-} // namespace mpsgate::regressions
+} // namespace mpsgate::suites::regressions

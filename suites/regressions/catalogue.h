@@ -2,11 +2,11 @@
 
 #include <vector>
 
-#include "harness/protocol/issue.h"
+#include "harness/core/issue.h"
 
-namespace mpsgate::regressions {
+namespace mpsgate::suites::regressions {
 
 // Sorted by mechanism, and then in the order of their file.
 const std::vector<Issue>& all_issues();
 
-} // namespace mpsgate::regressions
+} // namespace mpsgate::suites::regressions

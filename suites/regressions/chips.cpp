@@ -2,7 +2,7 @@
 
 #include "suites/regressions/regression.h"
 
-namespace mpsgate::regressions {
+namespace mpsgate::suites::regressions {
 namespace {
 
 const bool added = add(
@@ -63,4 +63,4 @@ const bool added = add(
     });
 
 } // namespace
-} // namespace mpsgate::regressions
+} // namespace mpsgate::suites::regressions

@@ -2,7 +2,7 @@
 
 #include "suites/regressions/regression.h"
 
-namespace mpsgate::regressions {
+namespace mpsgate::suites::regressions {
 namespace {
 
 bool fills_with_zero(const Invocation& call) {
@@ -131,4 +131,4 @@ const bool added = add(
     });
 
 } // namespace
-} // namespace mpsgate::regressions
+} // namespace mpsgate::suites::regressions

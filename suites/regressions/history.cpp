@@ -3,10 +3,10 @@
 #include <atomic>
 #include <mutex>
 
-#include "harness/check/device_state.h"
+#include "harness/engine/check/check.h"
 #include "suites/regressions/regression.h"
 
-namespace mpsgate::regressions {
+namespace mpsgate::suites::regressions {
 namespace {
 
 Describe of_arguments(std::vector<std::string> names) {
@@ -278,4 +278,4 @@ const bool added = add(
     });
 
 } // namespace
-} // namespace mpsgate::regressions
+} // namespace mpsgate::suites::regressions

@@ -2,7 +2,7 @@
 
 #include "suites/regressions/regression.h"
 
-namespace mpsgate::regressions {
+namespace mpsgate::suites::regressions {
 namespace {
 
 constexpr std::int64_t k2p31 = 1L << 31;
@@ -215,4 +215,4 @@ const bool added = add(
     });
 
 } // namespace
-} // namespace mpsgate::regressions
+} // namespace mpsgate::suites::regressions

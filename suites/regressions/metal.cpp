@@ -2,7 +2,7 @@
 
 #include "suites/regressions/regression.h"
 
-namespace mpsgate::regressions {
+namespace mpsgate::suites::regressions {
 namespace {
 
 const bool added =
@@ -46,4 +46,4 @@ const bool added =
         });
 
 } // namespace
-} // namespace mpsgate::regressions
+} // namespace mpsgate::suites::regressions

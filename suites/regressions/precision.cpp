@@ -2,7 +2,7 @@
 
 #include "suites/regressions/regression.h"
 
-namespace mpsgate::regressions {
+namespace mpsgate::suites::regressions {
 namespace {
 
 // One pass over the keys is too slow here, so the kernel keeps partial results.
@@ -84,4 +84,4 @@ const bool added = add(
     });
 
 } // namespace
-} // namespace mpsgate::regressions
+} // namespace mpsgate::suites::regressions

@@ -8,9 +8,9 @@
 
 #include "fixtures/faults/conditions.h"
 #include "fixtures/faults/effects.h"
-#include "harness/suite/suite.h"
+#include "harness/engine/suite.h"
 
-namespace mpsgate::regressions {
+namespace mpsgate::suites::regressions {
 
 // The catalogue's files read better without a prefix on every word.
 using namespace faults;
@@ -74,4 +74,4 @@ inline Symptom got(const std::string& values) {
   return {"values", "got " + values};
 }
 
-} // namespace mpsgate::regressions
+} // namespace mpsgate::suites::regressions

@@ -4,7 +4,7 @@
 
 #include "suites/regressions/regression.h"
 
-namespace mpsgate::regressions {
+namespace mpsgate::suites::regressions {
 namespace {
 
 constexpr std::int64_t k2p15 = 1 << 15;
@@ -245,4 +245,4 @@ const bool added = add(
     });
 
 } // namespace
-} // namespace mpsgate::regressions
+} // namespace mpsgate::suites::regressions

@@ -4,7 +4,7 @@
 
 #include "fixtures/counters.h"
 
-namespace mpsgate {
+namespace mpsgate::suites {
 namespace {
 
 constexpr std::string_view kTwinSuffix = "/broken-twin";
@@ -97,4 +97,4 @@ Outcome expect_error(
       "missing error", fmt::format("expected an error about '{}'", wanted));
 }
 
-} // namespace mpsgate
+} // namespace mpsgate::suites

@@ -3,9 +3,9 @@
 #include <map>
 
 #include "fixtures/metal/metal.h"
-#include "harness/suite/suite.h"
+#include "harness/engine/suite.h"
 
-namespace mpsgate {
+namespace mpsgate::suites {
 
 using metal::Twin;
 
@@ -33,4 +33,4 @@ Outcome expect_error(
     std::string_view wanted,
     const std::function<void()>& action);
 
-} // namespace mpsgate
+} // namespace mpsgate::suites

@@ -2,7 +2,7 @@
 
 #include "suites/shared/metal_suite.h"
 
-namespace mpsgate::simd {
+namespace mpsgate::suites::simd {
 
 std::vector<MetalCase> shuffle_cases(Level level);
 std::vector<MetalCase> reduction_cases(Level level);
@@ -17,4 +17,4 @@ std::optional<Outcome> skip_without_fill(const Context& context);
 // Passes if the two CPU tensors are equal.
 Outcome expect_equal(const at::Tensor& expected, const at::Tensor& actual);
 
-} // namespace mpsgate::simd
+} // namespace mpsgate::suites::simd

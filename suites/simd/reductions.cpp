@@ -4,14 +4,14 @@
 #include <numeric>
 
 #include "fixtures/metal/sources.h"
-#include "harness/calls/dtypes.h"
-#include "harness/calls/values.h"
+#include "harness/engine/calls/dtypes.h"
+#include "harness/engine/calls/values.h"
 #include "suites/simd/groups.h"
 
 // c10/metal/reduction_utils.h of the torch under test. The inputs are small
 // whole numbers, so every order of reduction gives exactly the same result.
 
-namespace mpsgate::simd {
+namespace mpsgate::suites::simd {
 namespace {
 
 using at::Tensor;
@@ -149,4 +149,4 @@ std::vector<MetalCase> reduction_cases(Level level) {
   return cases;
 }
 
-} // namespace mpsgate::simd
+} // namespace mpsgate::suites::simd

@@ -7,7 +7,7 @@
 
 // The lane rules of pytorch/pytorch#150566.
 
-namespace mpsgate::simd {
+namespace mpsgate::suites::simd {
 namespace {
 
 using at::Tensor;
@@ -105,4 +105,4 @@ std::vector<MetalCase> shuffle_cases(Level) {
   return cases;
 }
 
-} // namespace mpsgate::simd
+} // namespace mpsgate::suites::simd

@@ -3,7 +3,7 @@
 
 #include "suites/simd/groups.h"
 
-namespace mpsgate::simd {
+namespace mpsgate::suites::simd {
 namespace {
 
 std::string text_of(const at::Tensor& element) {
@@ -42,4 +42,4 @@ Outcome expect_equal(const at::Tensor& expected, const at::Tensor& actual) {
           text_of(actual.flatten()[first])));
 }
 
-} // namespace mpsgate::simd
+} // namespace mpsgate::suites::simd

@@ -23,11 +23,11 @@
 
 #include "fixtures/faults/effects.h"
 #include "fixtures/faults/faults.h"
-#include "harness/calls/case_id.h"
-#include "harness/cases/call_case.h"
-#include "harness/suite/suite.h"
+#include "harness/engine/calls/case_id.h"
+#include "harness/engine/cases/cases.h"
+#include "harness/engine/suite.h"
 
-namespace mpsgate {
+namespace mpsgate::engine {
 namespace {
 
 using namespace std::chrono_literals;
@@ -318,4 +318,4 @@ const bool registered = register_suite(
      .cases = cases});
 
 } // namespace
-} // namespace mpsgate
+} // namespace mpsgate::engine

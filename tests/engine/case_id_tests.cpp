@@ -1,12 +1,12 @@
 #include <gmock/gmock.h>
 
-#include "harness/calls/case_id.h"
-#include "harness/calls/rng.h"
-#include "harness/check/operands.h"
-#include "harness/seeds/store.h"
-#include "reports/files.h"
+#include "harness/core/files.h"
+#include "harness/engine/calls/case_id.h"
+#include "harness/engine/calls/rng.h"
+#include "harness/engine/check/operands.h"
+#include "harness/engine/seeds/seeds.h"
 
-namespace mpsgate {
+namespace mpsgate::engine {
 namespace {
 
 using testing::ElementsAre;
@@ -134,4 +134,4 @@ TEST(SeedCache, KeepsCallsAndValuesAndNoticesAnyDamage) {
 }
 
 } // namespace
-} // namespace mpsgate
+} // namespace mpsgate::engine

@@ -2,10 +2,10 @@
 
 #include <regex>
 
-#include "harness/calls/rng.h"
+#include "harness/engine/calls/rng.h"
 #include "tests/engine/twisted.h"
 
-namespace mpsgate {
+namespace mpsgate::engine {
 namespace {
 
 using testing::HasSubstr;
@@ -156,4 +156,4 @@ TEST(Ceiling, MakesAnyRandomlySpoiledResultRed) {
 }
 
 } // namespace
-} // namespace mpsgate
+} // namespace mpsgate::engine

@@ -1,7 +1,7 @@
-#include "harness/check/refusals.h"
+#include "harness/engine/check/lacks.h"
 #include "tests/engine/twisted.h"
 
-namespace mpsgate {
+namespace mpsgate::engine {
 namespace {
 
 TEST(ErrorsOracle, TellsALackFromAFault) {
@@ -286,4 +286,4 @@ TEST(ErrorsOracle, KeepsThemFromItInAnEarlierCallToo) {
 }
 
 } // namespace
-} // namespace mpsgate
+} // namespace mpsgate::engine

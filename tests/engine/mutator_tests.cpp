@@ -2,15 +2,14 @@
 
 #include <set>
 
-#include "harness/calls/case_id.h"
-#include "harness/cases/call_case.h"
-#include "harness/mutators/axes.h"
-#include "harness/mutators/cpu_limits.h"
-#include "harness/mutators/mutate.h"
-#include "harness/mutators/pairwise.h"
-#include "harness/mutators/transfers.h"
+#include "harness/engine/calls/case_id.h"
+#include "harness/engine/cases/cases.h"
+#include "harness/engine/mutators/axes.h"
+#include "harness/engine/mutators/cpu_limits.h"
+#include "harness/engine/mutators/mutate.h"
+#include "harness/engine/mutators/mutators.h"
 
-namespace mpsgate {
+namespace mpsgate::engine {
 namespace {
 
 using testing::Contains;
@@ -263,4 +262,4 @@ TEST(Sequences, TryEachArgumentAndKeepTheResultsSizes) {
 }
 
 } // namespace
-} // namespace mpsgate
+} // namespace mpsgate::engine

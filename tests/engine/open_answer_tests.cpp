@@ -2,7 +2,7 @@
 
 #include "tests/engine/twisted.h"
 
-namespace mpsgate {
+namespace mpsgate::engine {
 namespace {
 
 TEST(TiesOracle, AllowsAnotherIndexUnlessTheFirstIsPromised) {
@@ -205,4 +205,4 @@ TEST(RandomOracle, SeesADropoutThatDropsNothing) {
 }
 
 } // namespace
-} // namespace mpsgate
+} // namespace mpsgate::engine

@@ -1,10 +1,10 @@
 // Each SKIP of the oracles, on a call that earns it and on its nearest
 // neighbour that does not. docs/skips.md lists them all.
 
-#include "harness/cases/hazards.h"
+#include "harness/engine/cases/cases.h"
 #include "tests/engine/twisted.h"
 
-namespace mpsgate {
+namespace mpsgate::engine {
 namespace {
 
 using testing::HasSubstr;
@@ -198,4 +198,4 @@ TEST(Hazards, AreOptInOnAnAppleGpuAndStayOnWhereHarmless) {
 }
 
 } // namespace
-} // namespace mpsgate
+} // namespace mpsgate::engine

@@ -1,6 +1,6 @@
 #include "tests/engine/twisted.h"
 
-namespace mpsgate {
+namespace mpsgate::engine {
 namespace {
 
 TEST(MetadataOracle, JudgesDtypeSizesAndAskedForStrides) {
@@ -85,4 +85,4 @@ TEST(History, FindsACacheKeyThatLeavesAnArgumentOut) {
 }
 
 } // namespace
-} // namespace mpsgate
+} // namespace mpsgate::engine

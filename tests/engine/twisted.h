@@ -2,13 +2,13 @@
 
 #include <gmock/gmock.h>
 
-#include "harness/calls/case_id.h"
-#include "harness/check/check.h"
+#include "harness/engine/calls/case_id.h"
+#include "harness/engine/check/check.h"
 #include "oracles/evidence.h"
 
 // Shows an oracle red and green: the device's side of an op is replaced by a
 // function that is wrong, or legally different, in one way.
-namespace mpsgate {
+namespace mpsgate::engine {
 
 // Gets the call's arguments and its right results, and may change either.
 using Twist = std::function<void(Stack& arguments, Stack& results)>;
@@ -50,4 +50,4 @@ inline Change scaled(double factor) {
   return [factor](const at::Tensor& x) { return x * factor; };
 }
 
-} // namespace mpsgate
+} // namespace mpsgate::engine

@@ -2,7 +2,7 @@
 
 #include "tests/engine/twisted.h"
 
-namespace mpsgate {
+namespace mpsgate::engine {
 namespace {
 
 at::Tensor sum_in_order(const at::Tensor& x) {
@@ -364,4 +364,4 @@ TEST(GradientOracle, FailsNeitherOfTheCpusAttentionKernelsInHalf) {
 }
 
 } // namespace
-} // namespace mpsgate
+} // namespace mpsgate::engine

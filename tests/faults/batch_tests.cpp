@@ -1,9 +1,9 @@
-#include "harness/check/batch.h"
+#include "harness/engine/check/batch.h"
 
 #include <ATen/ATen.h>
 
 #include "fixtures/faults/effects.h"
-#include "harness/calls/case_id.h"
+#include "harness/engine/calls/case_id.h"
 #include "tests/faults/faulty_device.h"
 
 namespace mpsgate::faults {

@@ -3,11 +3,11 @@
 
 #include <ATen/ATen.h>
 
-#include "harness/calls/case_id.h"
-#include "harness/check/check.h"
+#include "harness/engine/calls/case_id.h"
+#include "harness/engine/check/check.h"
 #include "tests/faults/faulty_device.h"
 
-namespace mpsgate {
+namespace mpsgate::engine {
 namespace {
 
 struct Injection {
@@ -108,4 +108,4 @@ TEST_F(Budget, SmallErrorsFail) {
 }
 
 } // namespace
-} // namespace mpsgate
+} // namespace mpsgate::engine

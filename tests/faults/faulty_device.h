@@ -5,9 +5,9 @@
 #include <string>
 
 #include "fixtures/faults/faults.h"
-#include "harness/device/device.h"
+#include "harness/engine/device/device.h"
 
-namespace mpsgate {
+namespace mpsgate::engine {
 
 // The simulator, with every fault off again after each test.
 class FaultyDevice : public testing::Test {
@@ -28,4 +28,4 @@ class FaultyDevice : public testing::Test {
   const c10::Device device_ = context().device;
 };
 
-} // namespace mpsgate
+} // namespace mpsgate::engine

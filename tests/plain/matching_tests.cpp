@@ -2,7 +2,7 @@
 
 #include "reports/known.h"
 
-namespace mpsgate {
+namespace mpsgate::reports {
 namespace {
 
 TEST(Wildcard, OnlyTheStarIsSpecial) {
@@ -62,4 +62,4 @@ TEST(ShippedKnownFailures, ExcuseNoErrorOfAnySizeInAWholeOp) {
 }
 
 } // namespace
-} // namespace mpsgate
+} // namespace mpsgate::reports

@@ -5,9 +5,9 @@
 
 #include <fstream>
 
-#include "reports/shard.h"
+#include "harness/core/shard.h"
 
-namespace mpsgate {
+namespace mpsgate::reports {
 namespace {
 
 namespace fs = std::filesystem;
@@ -116,4 +116,4 @@ TEST(Shards, AreEven) {
 }
 
 } // namespace
-} // namespace mpsgate
+} // namespace mpsgate::reports

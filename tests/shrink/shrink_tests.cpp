@@ -1,12 +1,12 @@
 #include <ATen/ATen.h>
 #include <gmock/gmock.h>
 
-#include "harness/calls/case_id.h"
-#include "harness/check/check.h"
-#include "harness/device/device.h"
-#include "harness/shrink/shrink.h"
+#include "harness/engine/calls/case_id.h"
+#include "harness/engine/check/check.h"
+#include "harness/engine/device/device.h"
+#include "harness/engine/shrink/shrink.h"
 
-namespace mpsgate {
+namespace mpsgate::engine {
 namespace {
 
 using testing::HasSubstr;
@@ -193,4 +193,4 @@ TEST(Answer, ErrorsMayDifferOnlyInTheirNumbers) {
 }
 
 } // namespace
-} // namespace mpsgate
+} // namespace mpsgate::engine

@@ -2,10 +2,10 @@
 
 #include <gmock/gmock.h>
 
-#include "harness/device/device.h"
-#include "harness/suite/suite.h"
+#include "harness/engine/device/device.h"
+#include "harness/engine/suite.h"
 
-namespace mpsgate {
+namespace mpsgate::engine {
 namespace {
 
 Outcome run_on(const std::string& os, const std::string& id) {
@@ -28,4 +28,4 @@ TEST(SimdSuite, SkipsShuffleAndFillByNameOnMacOs13Alone) {
 }
 
 } // namespace
-} // namespace mpsgate
+} // namespace mpsgate::engine

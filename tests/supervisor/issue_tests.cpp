@@ -1,9 +1,9 @@
 #include <gmock/gmock.h>
 
-#include "harness/protocol/issue.h"
-#include "harness/protocol/setup.h"
+#include "harness/core/issue.h"
+#include "harness/core/setup.h"
 
-namespace mpsgate {
+namespace mpsgate::runner {
 namespace {
 
 const std::vector<Issue> kIssues{
@@ -50,4 +50,4 @@ TEST(Issues, LinksLeadToGitHub) {
 }
 
 } // namespace
-} // namespace mpsgate
+} // namespace mpsgate::runner

@@ -4,11 +4,11 @@
 #include <random>
 #include <thread>
 
-#include "harness/protocol/mailbox.h"
-#include "harness/protocol/messages.h"
-#include "harness/protocol/suggest.h"
+#include "harness/core/mailbox.h"
+#include "harness/core/messages.h"
+#include "harness/core/setup.h"
 
-namespace mpsgate {
+namespace mpsgate::runner {
 namespace {
 
 using testing::ElementsAre;
@@ -104,4 +104,4 @@ TEST(UnknownName, SuggestsOnlyWhatIsClose) {
 }
 
 } // namespace
-} // namespace mpsgate
+} // namespace mpsgate::runner

@@ -3,12 +3,12 @@
 #include <numeric>
 #include <thread>
 
-#include "harness/supervisor/backlog.h"
-#include "harness/supervisor/confirm.h"
-#include "harness/supervisor/printed.h"
-#include "harness/supervisor/progress.h"
+#include "harness/runner/supervisor/backlog.h"
+#include "harness/runner/supervisor/confirm.h"
+#include "harness/runner/supervisor/printed.h"
+#include "harness/runner/supervisor/progress.h"
 
-namespace mpsgate {
+namespace mpsgate::runner {
 namespace {
 
 using testing::Each;
@@ -78,4 +78,4 @@ TEST(Progress, GivesTheTimeLeftOnceItIsKnown) {
 }
 
 } // namespace
-} // namespace mpsgate
+} // namespace mpsgate::runner

@@ -1,0 +1,136 @@
+#include "harness/engine/check/lacks.h"
+
+#include <ATen/ATen.h>
+
+#include "harness/engine/calls/dtypes.h"
+#include "harness/engine/check/unchecked_indices.h"
+#include "oracles/elements.h"
+#include "oracles/errors.h"
+#include "oracles/names.h"
+
+namespace mpsgate::engine {
+namespace {
+
+// Whether one of the call's numbers lies outside the range of its dtype.
+bool has_number_out_of_range(const Call& call) {
+  auto dtype = main_dtype(call).value_or(at::kFloat);
+  auto fits = [&](double number) {
+    auto held = widen(at::scalar_tensor(number, at::kDouble).to(dtype));
+    return !std::isfinite(number) ||
+        (held - number).abs().item<double>() < 1 + std::abs(number) / 64;
+  };
+  return std::ranges::any_of(call.arguments, [&](const Argument& argument) {
+    auto value = plain_argument(call, argument.name);
+    const auto* operand = std::get_if<Operand>(&argument.value);
+    if (operand != nullptr && operand->sizes.empty()) {
+      return operand->dtype != dtype;
+    }
+    return (value.isInt() || value.isDouble()) &&
+        !fits(value.toScalar().toDouble());
+  });
+}
+
+// torch's docs forbid both at once, though one of the CPU's kernels takes them.
+bool has_two_masks(const Call& call) {
+  const Argument* mask = find_argument(call, "attn_mask");
+  return mask != nullptr && std::holds_alternative<Operand>(mask->value) &&
+      plain_argument(call, "is_causal") == c10::IValue(true);
+}
+
+// CUDA's fused attention loads several elements at once.
+bool may_be_read_misaligned(const Call& call) {
+  auto shifts_rows = [](const Layout& layout) {
+    auto kind = layout.arrangement;
+    return layout.offset != 0 || kind == Arrangement::kSliced ||
+        kind == Arrangement::kStepped || kind == Arrangement::kWindow ||
+        kind == Arrangement::kChannelSlice || kind == Arrangement::kStrided;
+  };
+  return has_any_of(call.op, {"attention"}) &&
+      (shifts_rows(call.result_layout) ||
+       std::ranges::any_of(operands_of(call), [&](const Operand* operand) {
+         return shifts_rows(operand->layout);
+       }));
+}
+
+} // namespace
+
+bool has_host_operand(const Call& call) {
+  return std::ranges::any_of(operands_of(call), [](const Operand* operand) {
+    return operand->place == Place::kHost;
+  });
+}
+
+bool mixes_devices(const Call& call) {
+  if (!has_host_operand(call) ||
+      is_one_of(base_name(call.op), {"copy", "_to_copy"})) {
+    return false;
+  }
+  bool indexes = is_one_of(base_name(call.op), {"index", "index_put"});
+  return std::ranges::any_of(call.arguments, [&](const Argument& argument) {
+    if (argument.name == "tensor_indices_or_sections" ||
+        (indexes && argument.name == "indices")) {
+      return false;
+    }
+    auto is_whole = [](const Operand& operand) {
+      return operand.place == Place::kHost && !operand.sizes.empty();
+    };
+    const auto* one = std::get_if<Operand>(&argument.value);
+    const auto* list = std::get_if<OperandList>(&argument.value);
+    return (one != nullptr && is_whole(*one)) ||
+        (list != nullptr && std::ranges::any_of(*list, [&](const auto& member) {
+             return member && is_whole(*member);
+           }));
+  });
+}
+
+Objection withheld(const Call& call, const Context& context) {
+  if (context.send_invalid_calls) {
+    return std::nullopt;
+  }
+  if (has_unchecked_index(call) || mixes_devices(call)) {
+    return not_sent();
+  }
+  if (context.device.is_cuda() && may_be_read_misaligned(call)) {
+    return Outcome::skip("a misaligned read would break CUDA's context");
+  }
+  return call.earlier ? withheld(*call.earlier, context) : std::nullopt;
+}
+
+Outcome not_sent() {
+  return Outcome::skip("invalid calls are not sent to this device");
+}
+
+Objection may_be_refused(
+    const std::exception& error,
+    const Call& call,
+    const Traits& traits) {
+  if (is_a_malfunction(error) || lacks_the_op(error)) {
+    return std::nullopt;
+  }
+  if (has_two_masks(call) || mixes_devices(call)) {
+    return Outcome::pass();
+  }
+  auto detail = device_raised(error).detail;
+  // Each op decides for itself whether a CPU scalar may stand beside it.
+  if (has_host_operand(call) &&
+      has_any_of(
+          detail,
+          {"same device", "same GPU", "to be on", "not been allocated",
+           "a CPU tensor", "device type", "CPU Scalar"})) {
+    return Outcome::skip("the device takes no CPU operand here");
+  }
+  // These ops store the number, and the CPU checks that in some kernels only.
+  if (has_any_of(
+          traits.name, {"fill", "full", "space", "where", "index_add"}) &&
+      has_any_of(detail, {"without overflow"}) &&
+      has_number_out_of_range(call)) {
+    return Outcome::skip("a number does not fit the dtype", detail);
+  }
+  if (traits.internal && has_any_of(detail, {"expected scalar type"}) &&
+      main_dtype(call) != at::kFloat) {
+    return Outcome::skip("the device's workspace has another dtype");
+  }
+  return std::nullopt;
+}
+
+} // namespace mpsgate::engine

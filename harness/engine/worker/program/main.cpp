@@ -1,0 +1,5 @@
+#include "harness/engine/worker/worker.h"
+
+int main() {
+  mpsgate::engine::worker_main();
+}

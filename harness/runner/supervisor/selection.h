@@ -1,0 +1,27 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "harness/runner/supervisor/backlog.h"
+#include "harness/runner/supervisor/pool.h"
+#include "reports/manifest.h"
+
+namespace mpsgate::runner {
+
+// What a user's filters select.
+struct Selection {
+  std::vector<Group> groups;
+  std::vector<CaseResult> left_out; // a SKIP for each part that cannot run
+  std::vector<SuiteInfo> suites; // all that exist, selected or not
+};
+
+// Asks workers from the pool, whose Setup must have the same ops and dtypes,
+// and gives them back unused. Throws SetupError for an unknown name, and where
+// the filters match nothing.
+Selection select(const Filters& filters, Pool& pool);
+
+// Every suite, without starting Python.
+std::vector<SuiteFacts> known_suites(Worker& native);
+
+} // namespace mpsgate::runner

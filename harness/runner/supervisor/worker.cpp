@@ -1,0 +1,215 @@
+#include "harness/runner/supervisor/worker.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+namespace mpsgate::runner {
+namespace {
+
+constexpr Seconds kLeastStartLimit{120};
+
+constexpr int kListingLimitInCases = 10;
+
+std::string describe(std::string_view doing, const Death& death) {
+  auto said = last_line(death.detail);
+  return fmt::format(
+      "a worker ended ({}) while {}{}{}", death.cause, doing,
+      said.empty() ? "" : ": ", said);
+}
+
+Outcome outcome_of(const Death& death) {
+  // A kill comes from outside, wherever the worker happens to be.
+  bool killed = death.cause == "SIGKILL" || death.cause == "SIGTERM";
+  if (death.phase == Phase::kReference && !killed) {
+    return Outcome::skip(
+        std::string(kReferenceCrashed),
+        fmt::format("{}\n{}", death.cause, death.detail));
+  }
+  const char* when = death.phase == Phase::kJudging
+      ? "while judging a result that is not the CPU's\n"
+      : "";
+  return {
+      .verdict = death.verdict,
+      .cause = death.cause,
+      .detail = when + death.detail};
+}
+
+} // namespace
+
+WorkerDied::WorkerDied(std::string_view doing, Death how)
+    : std::runtime_error(describe(doing, how)), death(std::move(how)) {}
+
+Worker::Worker(const Setup& setup, Host host)
+    : process_(worker_command(setup, host)),
+      host_(host),
+      case_limit_(setup.timeout_seconds) {
+  process_.send(setup);
+}
+
+template <class Expected>
+Expected Worker::await(std::string_view doing, Seconds limit) {
+  auto reply = process_.receive(limit);
+  if (!reply) {
+    usable_ = false;
+    throw WorkerDied(doing, process_.death());
+  }
+  if (const auto* refused = std::get_if<Refused>(&*reply)) {
+    throw SetupError(refused->reason);
+  }
+  return std::get<Expected>(std::move(*reply));
+}
+
+const std::vector<SuiteFacts>& Worker::suites() {
+  if (!loaded_) {
+    loaded_ = await<Loaded>(
+        "loading its libraries", std::max(case_limit_, kLeastStartLimit));
+  }
+  return loaded_->suites;
+}
+
+const Opened& Worker::opened() {
+  suites();
+  if (!opened_) {
+    opened_ = await<Opened>(
+        "probing the device", std::max(case_limit_, kLeastStartLimit));
+  }
+  return *opened_;
+}
+
+std::vector<std::string> Worker::ask_names(
+    const Request& request,
+    std::string_view doing) {
+  opened();
+  process_.send(request);
+  return await<Names>(
+             doing,
+             kListingLimitInCases * std::max(case_limit_, kLeastStartLimit))
+      .names;
+}
+
+std::vector<std::string> Worker::groups(const std::string& suite) {
+  return ask_names(ListGroups{suite}, "listing the groups of " + suite);
+}
+
+std::vector<std::string> Worker::ops(const std::string& suite) {
+  return ask_names(ListOps{suite}, "listing the ops of " + suite);
+}
+
+std::string Worker::coverage() {
+  return ask_names(DescribeCoverage{}, "listing the ops").at(0);
+}
+
+std::vector<Issue> Worker::issues() {
+  return nlohmann::json::parse(
+      ask_names(DescribeCatalogue{}, "listing the issues").at(0));
+}
+
+nlohmann::json Worker::faults() {
+  return nlohmann::json::parse(
+      ask_names(DescribeCatalogue{}, "listing the faults").at(1));
+}
+
+void Worker::switch_faults(std::vector<std::string> faults) {
+  ask_names(SwitchFaults{std::move(faults)}, "switching faults");
+}
+
+const Listing& Worker::list(const Source& source) {
+  opened();
+  if (listed_ != source) {
+    listed_.reset();
+    process_.send(ListCases{source});
+    listing_ =
+        await<Listing>("listing cases", kListingLimitInCases * case_limit_);
+    listed_ = source;
+  }
+  return listing_;
+}
+
+ShrinkStep Worker::shrink(const Request& request) {
+  opened();
+  process_.send(request);
+  return await<ShrinkStep>("shrinking", kLeastStartLimit);
+}
+
+Written Worker::scripts(const WriteScripts& request) {
+  opened();
+  process_.send(request);
+  return await<Written>("writing a script", kLeastStartLimit);
+}
+
+std::size_t Worker::run(
+    std::span<const std::uint32_t> indices,
+    Seconds limit,
+    const OnResult& on_result,
+    bool in_batches) {
+  process_.send(RunListed{{indices.begin(), indices.end()}, in_batches});
+  std::size_t count = 0;
+  std::size_t touched = 0; // by batches
+  std::optional<Started> running;
+  auto finish = [&](Outcome outcome) {
+    on_result(
+        indices[count++],
+        {.suite = listing_.suite,
+         .id = std::move(running->id),
+         .op = std::move(running->op),
+         .dtype = std::move(running->dtype),
+         .outcome = std::move(outcome)});
+    running.reset();
+  };
+
+  while (auto reply = process_.receive(limit)) {
+    if (auto* started = std::get_if<Started>(&*reply)) {
+      running = std::move(*started);
+    } else if (auto* finished = std::get_if<Finished>(&*reply)) {
+      if (!finished->printed) {
+        finish(std::move(finished->outcome));
+        continue;
+      }
+      finish(with_gpu_faults(std::move(finished->outcome)));
+      if (!usable_) {
+        return count;
+      }
+      process_.send(Proceed{});
+    } else if (auto* ahead = std::get_if<Ahead>(&*reply)) {
+      touched = ahead->touched;
+      auto outcome = ahead->error.empty()
+          ? Outcome::pass()
+          : Outcome::fail("error", ahead->error);
+      outcome = ahead->printed ? with_gpu_faults(outcome) : outcome;
+      if (outcome.verdict != Verdict::kPass) {
+        trouble_ = {std::move(outcome), touched - count};
+      }
+      if (!usable_) {
+        return count;
+      }
+      if (ahead->printed) {
+        process_.send(Proceed{});
+      }
+    } else {
+      usable_ = !std::get<Done>(*reply).worn_out;
+      return count;
+    }
+  }
+  usable_ = false;
+  if (running) {
+    finish(outcome_of(process_.death()));
+  } else if (touched > count) {
+    trouble_ = {outcome_of(process_.death()), touched - count};
+  } else if (count == 0) {
+    throw WorkerDied("waiting for cases", process_.death());
+  }
+  return count;
+}
+
+Outcome Worker::with_gpu_faults(Outcome outcome) {
+  auto printed = std::exchange(process_.printed(), {});
+  if (printed.gpu_fault().empty()) {
+    return outcome;
+  }
+  // After a few faults macOS ignores all that the process submits.
+  usable_ = false;
+  return Outcome::fail("GPU fault", printed.gpu_fault());
+}
+
+} // namespace mpsgate::runner

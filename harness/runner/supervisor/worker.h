@@ -1,0 +1,96 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <span>
+#include <stdexcept>
+#include <utility>
+#include <vector>
+
+#include "harness/core/issue.h"
+#include "harness/core/messages.h"
+#include "harness/runner/supervisor/process.h"
+
+namespace mpsgate::runner {
+
+// A worker died outside a case: while it started, or while it listed cases.
+struct WorkerDied : std::runtime_error {
+  WorkerDied(std::string_view doing, Death how);
+  Death death;
+};
+
+// The cause of the SKIP that a crash or hang of the CPU reference gives.
+inline constexpr std::string_view kReferenceCrashed =
+    "the CPU reference crashed";
+
+// What went wrong while a worker was busy with a batch. It belongs to one of
+// the next `cases` cases, none of which has a result yet.
+struct Trouble {
+  Outcome outcome;
+  std::size_t cases = 0;
+};
+
+// A worker as the supervisor sees it. Every call but the constructor waits for
+// the answer, and can throw SetupError (the worker refused), WorkerDied and
+// Interrupted. For one thread at a time.
+class Worker {
+ public:
+  using OnResult = std::function<void(std::uint32_t index, CaseResult&&)>;
+
+  Worker(const Setup& setup, Host host);
+
+  const std::vector<SuiteFacts>& suites();
+  const Opened& opened();
+
+  std::vector<std::string> groups(const std::string& suite);
+  std::vector<std::string> ops(const std::string& suite);
+  std::string coverage();
+  std::vector<Issue> issues();
+  nlohmann::json faults();
+  // In place of those that are on; cheaper than a new worker.
+  void switch_faults(std::vector<std::string> faults);
+  const Listing& list(const Source& source);
+  // Takes a ShrinkCase, and then an Answered for each candidate.
+  ShrinkStep shrink(const Request& request);
+  Written scripts(const WriteScripts& request);
+
+  // Runs cases of the last listing, in order, and gives how many got a result.
+  // A crash or hang is the result of its case, and leaves the worker unusable.
+  std::size_t run(
+      std::span<const std::uint32_t> indices,
+      Seconds limit,
+      const OnResult& on_result,
+      bool in_batches = false);
+  // Why the last run in batches stopped early, if a batch went wrong.
+  std::optional<Trouble> take_trouble() {
+    return std::exchange(trouble_, std::nullopt);
+  }
+
+  // False once it has died, has seen a GPU fault or has grown too large.
+  bool usable() const {
+    return usable_;
+  }
+  Host host() const {
+    return host_;
+  }
+
+ private:
+  template <class Expected>
+  Expected await(std::string_view doing, Seconds limit);
+  std::vector<std::string> ask_names(
+      const Request& request,
+      std::string_view doing);
+  Outcome with_gpu_faults(Outcome outcome);
+
+  Process process_;
+  Host host_;
+  Seconds case_limit_;
+  bool usable_ = true;
+  std::optional<Loaded> loaded_;
+  std::optional<Opened> opened_;
+  std::optional<Source> listed_;
+  Listing listing_;
+  std::optional<Trouble> trouble_;
+};
+
+} // namespace mpsgate::runner

@@ -1,5 +1,0 @@
-#include "harness/worker/worker.h"
-
-int main() {
-  mpsgate::worker_main();
-}
