@@ -32,7 +32,7 @@ Values range_of(const at::Tensor& data) {
         .low = std::floor(std::max(low, -1e4)),
         .high = std::ceil(std::min(high, 1e4))};
   }
-  double top = high <= 1 && low >= -1 && is_inexact(data) ? 1 : 9;
+  double top = high <= 1 && low >= -1 && is_inexact(data.scalar_type()) ? 1 : 9;
   return {.low = low < 0 ? -top : (low >= 1 && top > 1 ? 1 : 0), .high = top};
 }
 
