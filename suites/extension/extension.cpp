@@ -17,7 +17,7 @@ using Activation = std::function<Tensor(const Tensor&)>;
 using Program = Tensor (*)(const Tensor&, const Activation&);
 
 constexpr float kLambda = 0.5;
-constexpr std::array kDtypes{at::kFloat, at::kHalf};
+constexpr std::array kKernelDtypes{at::kFloat, at::kHalf};
 
 Tensor kernel_relu(const Tensor& input, Twin twin) {
   Tensor out = at::empty_like(input);
@@ -65,8 +65,8 @@ Outcome check_model(const Context& context, Twin twin, at::ScalarType dtype) {
 
 std::vector<MetalCase> softshrink_cases(Level) {
   std::vector<MetalCase> cases;
-  cases.reserve(std::size(kDtypes));
-  for (const at::ScalarType dtype : kDtypes) {
+  cases.reserve(std::size(kKernelDtypes));
+  for (const at::ScalarType dtype : kKernelDtypes) {
     cases.push_back(
         {fmt::format("softshrink/model/{}", long_name(dtype)), "softshrink",
          long_name(dtype),
@@ -189,7 +189,7 @@ Outcome check_refusal(const Context& context, const Refusal& refusal) {
 
 std::vector<MetalCase> relu_cases(Level) {
   std::vector<MetalCase> cases;
-  for (const at::ScalarType dtype : kDtypes) {
+  for (const at::ScalarType dtype : kKernelDtypes) {
     for (const auto& [name, program] : kPrograms) {
       cases.push_back(
           {fmt::format("relu/{}/{}", name, long_name(dtype)), "relu",
