@@ -58,7 +58,7 @@ std::optional<Tensors> Trial::rerun(const Rerun& how, const Tensors& like)
   auto changed = [&](std::vector<Prepared> operands, std::size_t inputs) {
     for (std::size_t i = 0; i < operands.size(); ++i) {
       auto& image = operands[i].image;
-      if (image.defined() && is_inexact(image)) {
+      if (image.defined() && is_inexact(image.scalar_type())) {
         // Each use of an element is rounded apart, so each must move apart.
         if (const Operand& recipe = *operands[i].recipe; how.change &&
             i < inputs && recipe.layout.arrangement == Arrangement::kExpanded) {

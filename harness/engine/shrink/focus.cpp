@@ -86,7 +86,7 @@ Tolerance tolerance_for(
   Tolerance tolerance;
   for (std::size_t i : results) {
     const auto& expected = evidence.expected[i];
-    if (!is_inexact(expected) || moved[i] || expected.numel() == 0) {
+    if (!oracles::is_inexact(expected) || moved[i] || expected.numel() == 0) {
       continue;
     }
     if (!budget) {

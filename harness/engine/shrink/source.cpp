@@ -87,7 +87,7 @@ std::string Code::number(const c10::Scalar& number) const {
 
 std::string Code::elements(const at::Tensor& flat) const {
   std::vector<std::string> words;
-  auto wide = is_inexact(flat) ? widen(flat) : flat.to(at::kLong);
+  auto wide = oracles::is_inexact(flat) ? widen(flat) : flat.to(at::kLong);
   for (std::int64_t i = 0; i < wide.numel(); ++i) {
     if (flat.is_floating_point()) {
       words.push_back(
