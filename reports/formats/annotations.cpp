@@ -10,7 +10,7 @@ namespace mpsgate::reports {
 namespace {
 
 constexpr std::size_t kPerKind = 10;
-constexpr std::size_t kDetailLines = 8;
+constexpr std::size_t kAnnotationLines = 8;
 
 // The escapes of the runner's ActionCommand.cs.
 std::string as_message(std::string_view text) {
@@ -46,7 +46,7 @@ std::string to_annotations(const Gate& gate) {
     const auto& finding = gate.tally.findings[i];
     const auto message = fmt::format(
         "{}\n{}", finding_extent(gate, finding),
-        fmt::join(finding_lines(finding, kDetailLines), "\n"));
+        fmt::join(finding_lines(finding, kAnnotationLines), "\n"));
     errors.push_back(command("error", finding_title(finding), message));
   }
   std::vector<std::string> warnings;

@@ -13,11 +13,11 @@
 namespace mpsgate::reports {
 namespace {
 
-using Json = nlohmann::json;
+using PageJson = nlohmann::json;
 
 constexpr std::size_t kMaxDetailRows = 1000;
-constexpr std::size_t kCellColumns = 20'000; // room to name every op
-constexpr std::size_t kDetailLines = 60;
+constexpr std::size_t kPageCellColumns = 20'000; // room to name every op
+constexpr std::size_t kPageLines = 60;
 
 std::string page_file(std::string_view name) {
   const auto files = embedded_files();
@@ -27,21 +27,21 @@ std::string page_file(std::string_view name) {
           ->text);
 }
 
-Json printable_list(const std::vector<std::string>& texts) {
-  auto list = Json::array();
+PageJson printable_list(const std::vector<std::string>& texts) {
+  auto list = PageJson::array();
   for (const auto& text : texts) {
     list.push_back(one_line(text, 1000));
   }
   return list;
 }
 
-Json table_json(const Table& table, std::size_t max_rows) {
-  auto rows = Json::array();
+PageJson table_json(const Table& table, std::size_t max_rows) {
+  auto rows = PageJson::array();
   for (std::size_t i = 0; i < std::min(table.rows.size(), max_rows); ++i) {
-    auto& cells = rows.emplace_back(Json::array());
+    auto& cells = rows.emplace_back(PageJson::array());
     for (const auto& cell : table.rows[i]) {
       cells.push_back(
-          {{"text", one_line(cell.text, kCellColumns)},
+          {{"text", one_line(cell.text, kPageCellColumns)},
            {"status", cell.status},
            {"code", cell.is_code}});
     }
@@ -54,7 +54,7 @@ Json table_json(const Table& table, std::size_t max_rows) {
       {"left_out", left_out}};
 }
 
-Json finding_json(const Gate& gate, const Finding& finding) {
+PageJson finding_card(const Gate& gate, const Finding& finding) {
   const auto& result = finding.examples.front().result;
   // The plainest case is often a single element, which makes no picture.
   const auto& drawn = std::ranges::max_element(
@@ -74,8 +74,7 @@ Json finding_json(const Gate& gate, const Finding& finding) {
       {"extent", finding_extent(gate, finding)},
       {"ops", finding.ops},
       {"text",
-       fmt::format(
-           "{}", fmt::join(finding_lines(finding, kDetailLines), "\n"))},
+       fmt::format("{}", fmt::join(finding_lines(finding, kPageLines), "\n"))},
       {"script", printable(result.script)},
       {"map", drawn.outcome.wrong_map.substr(0, 1000)},
       {"mapOf", one_line(drawn.id)},
@@ -89,12 +88,12 @@ Json finding_json(const Gate& gate, const Finding& finding) {
 
 // For each op, its cells as [column, passed, failed, known, skipped, column,
 // ...].
-Json heat_map_json(
+PageJson heat_map_json(
     const RunnerTally& runner,
     const std::vector<std::string>& dtypes) {
-  auto ops = Json::object();
+  auto ops = PageJson::object();
   for (const auto& [op, by_dtype] : runner.by_op_and_dtype) {
-    auto& cells = ops[op] = Json::array();
+    auto& cells = ops[op] = PageJson::array();
     for (const auto& [dtype, counts] : by_dtype) {
       cells.push_back(std::ranges::lower_bound(dtypes, dtype) - dtypes.begin());
       for (const auto cases :
@@ -104,7 +103,7 @@ Json heat_map_json(
       }
     }
   }
-  auto skips = Json::object();
+  auto skips = PageJson::object();
   for (const auto& [name, suite] : runner.suites) {
     for (const auto& [reason, skipped] : suite.skips) {
       for (const auto& op : skipped.ops) {
@@ -129,10 +128,10 @@ std::string script_data(const Gate& gate) {
     }
   }
   const std::vector<std::string> dtypes(seen.begin(), seen.end());
-  Json data{
+  PageJson data{
       {"dtypes", dtypes},
-      {"runners", Json::array()},
-      {"findings", Json::array()}};
+      {"runners", PageJson::array()},
+      {"findings", PageJson::array()}};
   for (const auto& runner : gate.tally.runners) {
     if (!runner.by_op_and_dtype.empty()) {
       data["runners"].push_back(heat_map_json(runner, dtypes));
@@ -140,24 +139,24 @@ std::string script_data(const Gate& gate) {
   }
   const auto& findings = gate.tally.findings;
   for (std::size_t i = 0; i < std::min(findings.size(), kMaxFindings); ++i) {
-    data["findings"].push_back(finding_json(gate, findings[i]));
+    data["findings"].push_back(finding_card(gate, findings[i]));
   }
   data["findingCount"] = findings.size();
-  return data.dump(-1, ' ', false, Json::error_handler_t::replace);
+  return data.dump(-1, ' ', false, PageJson::error_handler_t::replace);
 }
 
 } // namespace
 
 std::string to_html(const Gate& gate) {
-  Json page{
+  PageJson page{
       {"verdict", verdict_word(gate)},
       {"summary", verdict_summary(gate)},
       {"headline", headline(gate)},
       {"legend", kLegend},
       {"problems", printable_list(gate.problems)},
       {"notes", printable_list(gate.notes)},
-      {"gate_tables", Json::array()},
-      {"detail_tables", Json::array()},
+      {"gate_tables", PageJson::array()},
+      {"detail_tables", PageJson::array()},
       {"data", script_data(gate)}};
   for (const auto& table : gate_tables(gate)) {
     page["gate_tables"].push_back(table_json(table, table.rows.size()));

@@ -12,7 +12,7 @@ namespace mpsgate::reports {
 namespace {
 
 constexpr std::size_t kMaxFindingsShown = 50;
-constexpr std::size_t kDetailLines = 24;
+constexpr std::size_t kMarkdownLines = 24;
 constexpr std::size_t kScriptLines = 60;
 
 // More backticks than any run of them in `text`.
@@ -156,7 +156,7 @@ std::string findings_text(
     text += fmt::format(
         "#### {}, {}\n\n", escaped(finding_title(finding)),
         escaped(finding_extent(gate, finding)));
-    text += code_block(finding_lines(finding, kDetailLines), "text");
+    text += code_block(finding_lines(finding, kMarkdownLines), "text");
     if (const auto& script = finding.examples.front().result.script;
         !script.empty()) {
       text += code_block(lines_of(script, kScriptLines), "python");
