@@ -2,11 +2,10 @@
 
 #include <ATen/ATen.h>
 
-#include "fixtures/faults/effects.h"
 #include "harness/engine/calls/case_id.h"
 #include "tests/faults/faulty_device.h"
 
-namespace mpsgate::faults {
+namespace mpsgate::engine {
 namespace {
 
 bool copies_from_an_offset(const Invocation& call) {
@@ -19,7 +18,7 @@ bool is_transfer(const Invocation& call) {
   return call.tensor("src").is_cpu() != call.tensor("self").is_cpu();
 }
 
-const bool registered = register_faults({
+const bool has_copy_faults = register_faults({
     {"test-transfers", "", {{{"copy"}, is_transfer, [](Invocation&) {}}}},
     {"test-wrong-copy",
      "",
@@ -88,4 +87,4 @@ TEST_F(Batches, KeepBackWhatTheDeviceMustNotGet) {
 }
 
 } // namespace
-} // namespace mpsgate::faults
+} // namespace mpsgate::engine

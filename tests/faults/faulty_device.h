@@ -4,10 +4,14 @@
 
 #include <string>
 
+#include "fixtures/faults/conditions.h"
+#include "fixtures/faults/effects.h"
 #include "fixtures/faults/faults.h"
 #include "harness/engine/device/device.h"
 
 namespace mpsgate::engine {
+
+using namespace faults;
 
 // The simulator, with every fault off again after each test.
 class FaultyDevice : public testing::Test {

@@ -2,11 +2,9 @@
 
 #include <future>
 
-#include "fixtures/faults/conditions.h"
-#include "fixtures/faults/effects.h"
 #include "tests/faults/faulty_device.h"
 
-namespace mpsgate::faults {
+namespace mpsgate::engine {
 namespace {
 
 using testing::HasSubstr;
@@ -14,7 +12,7 @@ using testing::HasSubstr;
 const Effect kAddsOne =
     changes([](const at::Tensor& result) { return result + 1; });
 
-const bool registered = register_faults({
+const bool has_hook_faults = register_faults({
     {"test-mm", "", {{{"mm"}, always(), kAddsOne}}},
     {"test-linear", "", {{{"linear"}, always(), kAddsOne}}},
     {"test-silu", "", {{{"silu_backward"}, always(), gives(7)}}},
@@ -117,4 +115,4 @@ TEST_F(Hook, RefusesBadNamesInOneLine) {
 }
 
 } // namespace
-} // namespace mpsgate::faults
+} // namespace mpsgate::engine
