@@ -9,7 +9,7 @@ foreach(path ${FILES})
 endforeach()
 file(WRITE ${OUTPUT} "#include \"reports/embedded.h\"
 
-std::span<const mpsgate::EmbeddedFile> mpsgate::embedded_files() {
+std::span<const mpsgate::reports::EmbeddedFile> mpsgate::reports::embedded_files() {
   static const EmbeddedFile files[] = {
 ${entries}  };
   return files;

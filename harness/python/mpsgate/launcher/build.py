@@ -1,4 +1,4 @@
-"""Builds the C++ for one torch, in the cache."""
+"""Builds the C++ in the cache: once the code without torch, and the rest for each torch."""
 
 from __future__ import annotations
 
@@ -29,34 +29,56 @@ def ensure_build(
     release = torch.version.partition("+")[0]
     family = f"build-{release}-{short_hash(torch.folder, python.abi, tools)}"
     entry = Entry(f"{family}-{short_hash(ROOT)}")
-    facts: dict[str, Any] = {
-        "sources": digest(ROOT, PRODUCT),
-        "torch": [torch.version, *map(signature, torch.libraries())],
-    }
+    sources: dict[str, Any] = {"sources": digest(ROOT, PRODUCT)}
+    facts = {**sources, "torch": [torch.version, *map(signature, torch.libraries())]}
     if tests:
         facts["tests"] = digest(ROOT, TESTS)
     if entry.holds(facts):
         return entry.folder
-    if INSTALLED and (twin := _find_twin(family, facts)):
-        return twin
+    if INSTALLED and (same := _find_same_build(family, facts)):
+        return same
+    if not (python.include / "Python.h").exists():
+        raise SetupError(
+            f"{python.executable} has no C headers; install them with: apt install python3-dev"
+        )
 
+    abi = torch.cxx11_abi()
+    plain = Entry(f"plain-{short_hash(abi, tools)}-{short_hash(ROOT)}")
+    _build(plain, None, sources, {"MPSGATE_PLAIN_ABI": abi}, tools, env)
+    settings = {
+        "MPSGATE_PLAIN_BUILD": plain.folder,
+        "MPSGATE_PYTHON": python.executable,
+        "MPSGATE_TESTS": "ON" if tests else "OFF",
+    }
+    _build(entry, torch, facts, settings, tools, env)
+    return entry.folder
+
+
+def _build(
+    entry: Entry,
+    torch: Torch | None,
+    facts: Mapping[str, Any],
+    settings: Mapping[str, object],
+    tools: Path,
+    env: Mapping[str, str],
+) -> None:
     with entry.locked():
         if entry.holds(facts):
-            return entry.folder
-        say(f"building for torch {torch.version} in {entry.folder}")
+            return
+        what = f"for torch {torch.version}" if torch else "the code without torch"
+        say(f"building {what} in {entry.folder}")
         last = _discard_stale(entry, torch, facts)
         started = time.time()
         entry.seal({"last": last})
         try:
-            _compile(entry, python, tools, env, tests=tests)
+            _compile(entry, settings, tools, env)
         except SetupError:
             if any(last.get(key) != facts[key] for key in facts):
                 raise
             say("these sources built before, so the folder is damaged; starting afresh")
             entry.clear()
-            _compile(entry, python, tools, env, tests=tests)
+            _compile(entry, settings, tools, env)
         entry.seal({**facts, "root": str(ROOT), "time": started}, _OUTPUTS)
-    return entry.folder
 
 
 def job_count() -> int:
@@ -66,7 +88,7 @@ def job_count() -> int:
     return max(1, min(cores, memory // _BYTES_PER_COMPILER))
 
 
-def _find_twin(family: str, facts: Mapping[str, Any]) -> Path | None:
+def _find_same_build(family: str, facts: Mapping[str, Any]) -> Path | None:
     """A finished build of the same sources, which are still where it expects them."""
     for stamp in sorted(cache_folder().glob(f"{family}-*.json")):
         entry = Entry(stamp.stem)
@@ -78,13 +100,14 @@ def _find_twin(family: str, facts: Mapping[str, Any]) -> Path | None:
     return None
 
 
-def _discard_stale(entry: Entry, torch: Torch, facts: Mapping[str, Any]) -> dict[str, Any]:
+def _discard_stale(entry: Entry, torch: Torch | None, facts: Mapping[str, Any]) -> dict[str, Any]:
     """Remove what ninja would wrongly trust, and give the facts of the last good build."""
     stamp, damaged = entry.read()
     last: dict[str, Any] = stamp.get("last", stamp)
     # ninja only notices newer files, and a package manager can put back older ones.
     torch_went_back = (
-        last
+        torch
+        and last
         and last["torch"] != facts["torch"]
         and all(file.stat().st_mtime < last["time"] for file in torch.libraries())
     )
@@ -92,7 +115,7 @@ def _discard_stale(entry: Entry, torch: Torch, facts: Mapping[str, Any]) -> dict
         entry.clear()
         return {}
     stale = {Path(name).parts[0] for name in damaged}
-    if last and last["torch"][0] != torch.version:
+    if torch and last and last["torch"][0] != torch.version:
         stale.add("seeds")
     for folder in stale:
         shutil.rmtree(entry.folder / folder, ignore_errors=True)
@@ -100,18 +123,13 @@ def _discard_stale(entry: Entry, torch: Torch, facts: Mapping[str, Any]) -> dict
 
 
 def _compile(
-    entry: Entry, python: Interpreter, tools: Path, env: Mapping[str, str], *, tests: bool
+    entry: Entry, settings: Mapping[str, object], tools: Path, env: Mapping[str, str]
 ) -> None:
-    if not (python.include / "Python.h").exists():
-        raise SetupError(
-            f"{python.executable} has no C headers; install them with: apt install python3-dev"
-        )
     settings = {
         **_compiler_settings(tools),
         "CMAKE_MAKE_PROGRAM": tools / "bin" / "ninja",
         "CMAKE_PREFIX_PATH": tools,
-        "MPSGATE_PYTHON": python.executable,
-        "MPSGATE_TESTS": "ON" if tests else "OFF",
+        **settings,
     }
     env = {name: value for name, value in env.items() if name not in _FOREIGN_SETTINGS}
     env["PATH"] = f"{tools / 'bin'}{os.pathsep}{env['PATH']}"

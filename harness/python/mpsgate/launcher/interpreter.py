@@ -23,6 +23,11 @@ class Torch(NamedTuple):
         names = ("c10", "torch_cpu", "torch_python")
         return sorted(file for name in names for file in self.folder.glob(f"lib/lib{name}.*"))
 
+    def cxx11_abi(self) -> int:
+        """libstdc++'s _GLIBCXX_USE_CXX11_ABI, read from c10's symbols. Older wheels have 0."""
+        libraries = self.folder.glob("lib/libc10.so")
+        return int(any(re.search(rb"_ZN3c10\w+__cxx11", file.read_bytes()) for file in libraries))
+
 
 class Interpreter(NamedTuple):
     executable: Path

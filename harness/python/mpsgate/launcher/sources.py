@@ -10,7 +10,7 @@ from pathlib import Path
 _PACKAGE = Path(__file__).resolve().parents[1]
 INSTALLED = (_PACKAGE / "_source").is_dir()
 ROOT = _PACKAGE / "_source" if INSTALLED else _PACKAGE.parents[2]
-# Holds this package and nothing else, so it is safe on any Python's path.
+# Holds no other Python package, so it is safe on any Python's path.
 PACKAGE_PATH = ROOT / "harness" / "python"
 
 PRODUCT = ("CMakeLists.txt", "cmake", "fixtures", "harness", "oracles", "reports", "suites")
@@ -31,7 +31,7 @@ def files_in(root: Path, names: Iterable[str]) -> Iterator[Path]:
 
 def digest(root: Path, names: Iterable[str]) -> str:
     """Of all that the build reads there. Contents, not times: a checkout resets those."""
-    package = f"{root}/harness/python/"
+    package = f"{root}/harness/python/mpsgate/"
     total = hashlib.sha256()
     for file in files_in(root, names):
         if not str(file).startswith(package):

@@ -1,15 +1,15 @@
 # The module mpsgate._engine, for the Python under test. Nothing links to
 # libpython: the interpreter that loads the module supplies it.
 
-find_path(PYBIND11_INCLUDE pybind11/pybind11.h REQUIRED)
 if(NOT EXISTS ${TORCH_python_include}/Python.h)
   message(FATAL_ERROR "${MPSGATE_PYTHON} has no Python.h in ${TORCH_python_include}")
 endif()
 find_library(TORCH_PYTHON_LIBRARY torch_python REQUIRED NO_CACHE NO_DEFAULT_PATH
              PATHS ${TORCH_lib})
 
-file(GLOB sources CONFIGURE_DEPENDS *.cpp)
-add_library(mpsgate_python MODULE ${sources})
+add_library(mpsgate_python MODULE)
+mpsgate_sources(mpsgate_python bindings/*.cpp)
+mpsgate_folder(mpsgate_python PRIVATE)
 set_target_properties(mpsgate_python PROPERTIES
   PREFIX "" OUTPUT_NAME _engine SUFFIX .so CXX_VISIBILITY_PRESET hidden)
 target_include_directories(mpsgate_python SYSTEM PRIVATE ${PYBIND11_INCLUDE}
@@ -19,8 +19,8 @@ target_compile_options(mpsgate_python PRIVATE -O0)
 target_precompile_headers(mpsgate_python PRIVATE
   <torch/csrc/jit/python/pybind_utils.h> <pybind11/functional.h>
   <pybind11/native_enum.h> <pybind11/stl.h> <pybind11/stl/filesystem.h>
-  <fmt/format.h>)
-target_link_libraries(mpsgate_python PRIVATE mpsgate_engine
+  <fmt/format.h> ${layers_header})
+target_link_libraries(mpsgate_python PRIVATE mpsgate_suites mpsgate_reports
                       ${TORCH_PYTHON_LIBRARY})
 if(APPLE)
   target_link_options(mpsgate_python PRIVATE -undefined dynamic_lookup)
@@ -30,7 +30,7 @@ endif()
 file(CONFIGURE OUTPUT ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/torch-version.txt
      CONTENT "${TORCH_version}")
 
-# How check-extension builds a user's sources, as a file for clang's @file.
+# How check-extension builds a user's sources.
 set(flags -std=c++20 -O1 -fPIC -shared -D_GLIBCXX_USE_CXX11_ABI=${TORCH_abi}
   -isystem${TORCH_include} -isystem${TORCH_include}/torch/csrc/api/include
   -isystem${TORCH_python_include} -idirafter${PYBIND11_INCLUDE}
@@ -44,6 +44,4 @@ else()
   list(APPEND flags -fclang-abi-compat=17)
   list(PREPEND flags ${SHARED_LIBSTDCXX_FLAG} -Wl,--no-as-needed)
 endif()
-list(JOIN flags "\"\n\"" lines)
-file(CONFIGURE OUTPUT ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/extension.flags
-     CONTENT "\"@lines@\"\n" @ONLY)
+mpsgate_flags_file(extension ${flags})
