@@ -13,6 +13,7 @@ target_link_libraries(mpsgate_cli11 PUBLIC CLI11::CLI11)
 mpsgate_target(mpsgate_runner STATIC base *.cpp */*.cpp)
 mpsgate_folder(mpsgate_runner PUBLIC)
 target_compile_definitions(mpsgate_runner PRIVATE MPSGATE_VERSION="${PROJECT_VERSION}"
-                           MPSGATE_DEFAULT_PYTHON="python3")
+                           MPSGATE_DEFAULT_PYTHON="python3"
+                           MPSGATE_PYTHON_PACKAGE="${PROJECT_SOURCE_DIR}/harness/python")
 target_link_libraries(mpsgate_runner PUBLIC mpsgate_reports mpsgate_cli11
                       PRIVATE pugixml::pugixml tomlplusplus::tomlplusplus)
