@@ -1,7 +1,5 @@
 #include "oracles/oracles.h"
 
-#include <fmt/format.h>
-
 namespace mpsgate::oracles {
 
 Objection judge_aliasing(
@@ -16,19 +14,16 @@ Objection judge_aliasing(
       continue;
     }
     if (got.shares) {
-      return Outcome::fail(
+      return Outcome::found(
           "aliasing",
-          fmt::format(
-              "result {} shares its memory with operand {}; it must be a new "
-              "tensor",
-              i, *got.shares));
+          {.defect = Defect::kSharesMemory,
+           .result = i,
+           .operand = got.shares});
     }
     if (promised) {
-      return Outcome::fail(
+      return Outcome::found(
           "aliasing",
-          fmt::format(
-              "result {} is a copy; it must share its memory with operand {}",
-              i, *wanted.shares));
+          {.defect = Defect::kIsACopy, .result = i, .operand = wanted.shares});
     }
   }
   return std::nullopt;

@@ -8,7 +8,7 @@
 namespace mpsgate::oracles {
 namespace {
 
-// Over images, each member of the batch adds its own sum to the total.
+// Over images, each image adds its own sum to the total.
 bool totals_a_batch_of_losses(const Evidence& evidence) {
   constexpr std::int64_t kFewest = 16;
   return is_one_of(

@@ -71,8 +71,8 @@ double error_growth(const Evidence& evidence, const at::Tensor& result) {
   for (const auto& input : evidence.inputs) {
     if (length > 64 && is_inexact(input) && input.numel() > 64) {
       auto sizes = widen(input).abs().flatten().slice(0, 0, 256);
-      auto kinds = std::get<0>(at::_unique(sizes)).numel();
-      if (kinds * 5 <= sizes.numel() * 3 ||
+      auto distinct = std::get<0>(at::_unique(sizes)).numel();
+      if (distinct * 5 <= sizes.numel() * 3 ||
           sizes.std().item<double>() * 16 < sizes.mean().item<double>()) {
         return std::max(length / 4, std::sqrt(length));
       }
@@ -104,11 +104,11 @@ Budget::Budget(const Evidence& evidence) : evidence_(evidence) {
   for (std::size_t i = 0; i < evidence.expected.size(); ++i) {
     const auto& expected = evidence.expected[i];
     reference_.emplace_back();
-    findings_.emplace_back();
+    measured_.emplace_back();
     if (expected.defined() && is_inexact(expected)) {
       reference_[i] = widen(wide ? (*wide)[i] : expected);
       auto none = at::zeros(expected.sizes(), at::kDouble);
-      findings_[i] = {none, gap(expected, reference_[i]), none != 0};
+      measured_[i] = {none, gap(expected, reference_[i]), none != 0};
       epsilon_ = std::max(epsilon_, epsilon_of(expected.scalar_type()));
     }
   }
@@ -143,7 +143,7 @@ void Budget::measure_slope(std::uint64_t seed) {
   };
   auto up = run(step);
   auto down = run(-step);
-  for (std::size_t i = 0; up && down && i < findings_.size(); ++i) {
+  for (std::size_t i = 0; up && down && i < measured_.size(); ++i) {
     if (!reference_[i].defined()) {
       continue;
     }
@@ -151,8 +151,8 @@ void Budget::measure_slope(std::uint64_t seed) {
     auto above = gap((*up)[i], reference_[i]);
     auto below = gap((*down)[i], reference_[i]);
     auto lesser = at::minimum(above, below);
-    findings_[i].slope = at::maximum(findings_[i].slope, lesser / step);
-    findings_[i].on_jump = findings_[i].on_jump |
+    measured_[i].slope = at::maximum(measured_[i].slope, lesser / step);
+    measured_[i].on_jump = measured_[i].on_jump |
         (at::maximum(above, below) >
          (lesser + reference_[i].abs() * step) * 16);
   }
@@ -174,19 +174,19 @@ void Budget::measure_nearby(std::uint64_t seed) {
   };
   auto wide = run(has_float64_);
   auto narrow = run(false);
-  for (std::size_t i = 0; wide && narrow && i < findings_.size(); ++i) {
+  for (std::size_t i = 0; wide && narrow && i < measured_.size(); ++i) {
     if (reference_[i].defined()) {
-      findings_[i].cpu_error =
-          at::maximum(findings_[i].cpu_error, gap((*narrow)[i], (*wide)[i]));
+      measured_[i].cpu_error =
+          at::maximum(measured_[i].cpu_error, gap((*narrow)[i], (*wide)[i]));
       if (!far) {
-        findings_[i].nearby.push_back(widen((*wide)[i]));
+        measured_[i].nearby.push_back(widen((*wide)[i]));
       }
     }
   }
 }
 
 Budget::Allowance Budget::allowance(std::size_t result) const {
-  const Findings& found = findings_[result];
+  const Measured& found = measured_[result];
   const Traits& traits = evidence_.traits;
   auto dtype = evidence_.expected[result].scalar_type();
   auto size = reference_[result].abs().nan_to_num(0, 0);
@@ -254,7 +254,7 @@ Budget::Allowance Budget::allowance(std::size_t result) const {
 at::Tensor Budget::is_ill_conditioned(
     std::size_t result,
     const at::Tensor& ceiling) const {
-  const Findings& found = findings_[result];
+  const Measured& found = measured_[result];
   // Among many elements, some will have the worst of luck.
   double one_rounding = epsilon_ * (ceiling.numel() > 64 ? 1.05 : 0.65);
   double serial_sum =
@@ -267,7 +267,7 @@ at::Tensor Budget::is_ill_conditioned(
 // could have crossed.
 at::Tensor Budget::distance(std::size_t result, const at::Tensor& actual)
     const {
-  const Findings& found = findings_[result];
+  const Measured& found = measured_[result];
   const auto& reference = reference_[result];
   auto from = [&](const at::Tensor& value) {
     return (actual - value).abs().nan_to_num_(INFINITY, INFINITY);

@@ -46,7 +46,7 @@ class Budget {
 
  private:
   // Per element of one result.
-  struct Findings {
+  struct Measured {
     at::Tensor slope; // change in the result per relative change in the inputs
     at::Tensor cpu_error; // the CPU's own, on these inputs and nearby ones
     at::Tensor on_jump; // the inputs lie exactly on a discontinuity
@@ -73,7 +73,7 @@ class Budget {
   int trials_ = 0;
   bool allows_stalls_ = false;
   Tensors reference_;
-  std::vector<Findings> findings_;
+  std::vector<Measured> measured_;
 };
 
 // No error budget, however it was earned, lets a larger error than this pass.

@@ -14,7 +14,8 @@ struct Writes {
   at::Tensor values;
 };
 
-// Runs the op's reading twin on a tensor whose elements are their own places.
+// Finds the places by reading where the op writes, as gather does for scatter,
+// from a tensor whose elements are their own places.
 std::optional<Writes> writes_of(const Evidence& evidence) {
   const auto& name = evidence.traits.name;
   auto tensor = [&](const char* argument) {

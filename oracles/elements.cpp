@@ -2,8 +2,6 @@
 
 #include <ATen/ATen.h>
 #include <ATen/CPUGeneratorImpl.h>
-#include <fmt/format.h>
-#include <fmt/ranges.h>
 
 #include <cstring>
 
@@ -11,15 +9,14 @@ namespace mpsgate::oracles {
 
 namespace {
 
-std::string text_of(const at::Tensor& element) {
+Finding::Value value_of(const at::Tensor& element) {
   if (element.is_complex()) {
-    auto value = element.item().toComplexDouble();
-    return fmt::format("{:.9g}{:+.9g}j", value.real(), value.imag());
+    return std::complex<double>(element.item().toComplexDouble());
   }
   if (element.is_floating_point()) {
-    return fmt::format("{:.9g}", element.item<double>());
+    return element.item<double>();
   }
-  return fmt::to_string(element.to(at::kLong).item<std::int64_t>());
+  return element.to(at::kLong).item<std::int64_t>();
 }
 
 } // namespace
@@ -84,7 +81,8 @@ double largest(const at::Tensor& tensor) {
       : widen(tensor).abs().nan_to_num(0, 0).max().item<double>();
 }
 
-std::string describe_worst(
+Finding worst_element(
+    Defect defect,
     const at::Tensor& excess,
     const at::Tensor& expected,
     const at::Tensor& actual) {
@@ -94,11 +92,13 @@ std::string describe_worst(
     index[dim] = rest % expected.size(dim);
     rest /= expected.size(dim);
   }
-  return fmt::format(
-      "{} of {} elements wrong; worst at [{}]: expected {}, got {}",
-      (excess > 0).sum().item<std::int64_t>(), excess.numel(),
-      fmt::join(index, ","), text_of(expected.flatten()[worst]),
-      text_of(actual.flatten()[worst]));
+  return {
+      .defect = defect,
+      .count = (excess > 0).sum().item<std::int64_t>(),
+      .total = excess.numel(),
+      .position = index,
+      .expected = value_of(expected.flatten()[worst]),
+      .actual = value_of(actual.flatten()[worst])};
 }
 
 std::string map_of(const at::Tensor& wrong) {

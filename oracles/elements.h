@@ -5,6 +5,8 @@
 #include <cstdint>
 #include <string>
 
+#include "harness/core/finding.h"
+
 namespace mpsgate::oracles {
 
 // For CPU tensors of the same sizes and dtype.
@@ -29,9 +31,10 @@ inline constexpr double kLargestHalf = 65504;
 // The largest finite magnitude, or 0.
 double largest(const at::Tensor& tensor);
 
-// Names the element whose `excess` is largest: "3 of 25 elements are wrong;
-// worst at [1,2]: expected 4, got 5". An element is wrong where excess > 0.
-std::string describe_worst(
+// Counts the wrong elements, where excess > 0, and gives the one whose `excess`
+// is largest.
+Finding worst_element(
+    Defect defect,
     const at::Tensor& excess,
     const at::Tensor& expected,
     const at::Tensor& actual);

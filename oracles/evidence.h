@@ -50,6 +50,14 @@ struct Evidence {
     auto value = argument(name);
     return value.isBool() && value.toBool();
   }
+
+  // Says in `finding` which result or gradient it is about.
+  void locate(Finding& finding, std::size_t result) const {
+    finding.result = result;
+    if (result >= first_gradient) {
+      finding.gradient = result - first_gradient;
+    }
+  }
 };
 
 // One thing that a call returned or wrote.

@@ -1,7 +1,6 @@
 #include "oracles/open_answers.h"
 
 #include <ATen/ATen.h>
-#include <fmt/format.h>
 
 #include "oracles/budget.h"
 #include "oracles/elements.h"
@@ -126,8 +125,8 @@ Objection compare_invariants(const Evidence& evidence, const Family& family) {
   try {
     got = invariants(evidence.actual);
   } catch (const c10::Error& error) {
-    return Outcome::fail(
-        "values", "the factors cannot be multiplied back: " + error.msg());
+    return Outcome::found(
+        "values", {.defect = Defect::kUnusableFactors, .text = error.msg()});
   }
   const auto& matrix = evidence.inputs[0];
   auto dtype = matrix.scalar_type();
@@ -151,10 +150,10 @@ Objection compare_invariants(const Evidence& evidence, const Family& family) {
     auto excess = ((got[i].second - value).abs().nan_to_num(INFINITY) - allowed)
                       .masked_fill(~value.isfinite(), 0);
     if (any_set(excess > 0)) {
-      return Outcome::fail(
-          "values",
-          fmt::format(
-              "{}: {}", name, describe_worst(excess, value, got[i].second)));
+      auto finding =
+          worst_element(Defect::kWrongFactors, excess, value, got[i].second);
+      finding.text = name;
+      return Outcome::found("values", finding);
     }
   }
   return std::nullopt;

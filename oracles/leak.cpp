@@ -1,7 +1,5 @@
 #include "oracles/oracles.h"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <array>
 #include <utility>
@@ -53,11 +51,11 @@ Objection judge_leak(
   if (growth < kSmallestLeak) {
     return std::nullopt;
   }
-  return Outcome::fail(
+  return Outcome::found(
       "leak",
-      fmt::format(
-          "memory grew by {} bytes per call, over {} calls", growth,
-          kWindows * calls_per_window));
+      {.defect = Defect::kLeak,
+       .count = kWindows * calls_per_window,
+       .actual = growth});
 }
 
 } // namespace mpsgate::oracles

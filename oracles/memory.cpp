@@ -2,7 +2,6 @@
 
 #include <ATen/ATen.h>
 #include <ATen/EmptyTensor.h>
-#include <fmt/format.h>
 
 #include <cstring>
 
@@ -72,12 +71,12 @@ Objection judge_memory(
       }
     }
     if (any_set(stray)) {
-      return Outcome::fail(
-          written[i] ? "stray write" : "input changed",
-          fmt::format(
-              "the buffer of operand {} changed{}: {}", i,
-              written[i] ? " outside the view" : "",
-              describe_worst(stray, before[i].flatten(), after.flatten())));
+      auto finding = worst_element(
+          written[i] ? Defect::kStrayWrite : Defect::kInputChanged, stray,
+          before[i].flatten(), after.flatten());
+      finding.operand = i;
+      return Outcome::found(
+          written[i] ? "stray write" : "input changed", finding);
     }
   }
   return std::nullopt;

@@ -1,21 +1,19 @@
 #include "oracles/oracles.h"
 
-#include <fmt/format.h>
-#include <fmt/ranges.h>
-
 namespace mpsgate::oracles {
 namespace {
 
-template <typename T>
 Outcome wrong(
-    std::size_t index,
-    std::string_view what,
-    const T& expected,
-    const T& actual) {
-  return Outcome::fail(
+    std::optional<std::size_t> result,
+    Defect defect,
+    Finding::Value expected = {},
+    Finding::Value actual = {}) {
+  return Outcome::found(
       "metadata",
-      fmt::format(
-          "result {}: expected {} {}, got {}", index, what, expected, actual));
+      {.defect = defect,
+       .result = result,
+       .expected = std::move(expected),
+       .actual = std::move(actual)});
 }
 
 // The stride of a dim of size 1 means nothing.
@@ -45,20 +43,20 @@ Objection judge_result(
     bool strides) {
   if (expected.value.scalar_type() != actual.value.scalar_type()) {
     return wrong(
-        index, "dtype", c10::toString(expected.value.scalar_type()),
+        index, Defect::kDtype, c10::toString(expected.value.scalar_type()),
         c10::toString(actual.value.scalar_type()));
   }
   if (expected.value.sizes() != actual.value.sizes()) {
     return wrong(
-        index, "sizes", expected.value.sizes().vec(),
+        index, Defect::kSizes, expected.value.sizes().vec(),
         actual.value.sizes().vec());
   }
   if (strides && !same_strides(expected, actual)) {
-    return wrong(index, "strides", expected.strides, actual.strides);
+    return wrong(index, Defect::kStrides, expected.strides, actual.strides);
   }
   if (expected.shares && actual.shares && expected.offset != actual.offset &&
       expected.value.numel() > 0) {
-    return wrong(index, "storage offset", expected.offset, actual.offset);
+    return wrong(index, Defect::kStorageOffset, expected.offset, actual.offset);
   }
   return std::nullopt;
 }
@@ -70,11 +68,9 @@ Objection judge_metadata(
     const Observation& actual,
     const MetadataRules& rules) {
   if (expected.results.size() != actual.results.size()) {
-    return Outcome::fail(
-        "metadata",
-        fmt::format(
-            "expected {} results, got {}", expected.results.size(),
-            actual.results.size()));
+    return wrong(
+        {}, Defect::kResultCount, std::ssize(expected.results),
+        std::ssize(actual.results));
   }
   for (std::size_t i = 0; i < expected.results.size(); ++i) {
     const Result& wanted = expected.results[i];
@@ -84,14 +80,11 @@ Objection judge_metadata(
       continue; // not asked for, so the device may leave anything there
     }
     if (!got.value.defined()) {
-      return Outcome::fail("metadata", fmt::format("result {} is None", i));
+      return wrong(i, Defect::kResultIsNone);
     }
     if (rules.on_host && got.on_host != *rules.on_host &&
         ((i == 0 && rules.first_is_a_tensor) || !may_be_a_number(got.value))) {
-      return Outcome::fail(
-          "metadata",
-          fmt::format(
-              "result {} is {}on the CPU", i, got.on_host ? "" : "not "));
+      return wrong(i, got.on_host ? Defect::kOnHost : Defect::kNotOnHost);
     }
     bool strides = (rules.strides && i < expected.first_gradient) ||
         (wanted.shares && got.shares && wanted.strides_promised);

@@ -11,9 +11,6 @@ namespace mpsgate::oracles {
 // float64 reference. Answers that are not unique are judged by property first.
 Objection judge_values(Evidence evidence);
 
-// "result 1" or "gradient 0"
-std::string name_of_result(const Evidence& evidence, std::size_t result);
-
 struct MetadataRules {
   bool strides = false; // the call asks for a memory format
   std::optional<bool> on_host; // where the results must lie
@@ -55,7 +52,7 @@ struct Draws {
   std::vector<Tensors> cpu; // as many as the device's, or none
   std::vector<Tensors> device; // one after another, from one seed
   // The device's first draw after seeding it again; empty if it has no seed.
-  Tensors replayed;
+  Tensors reseeded;
 };
 
 // Enough for the distribution of a thousand elements to be judged.

@@ -1,7 +1,6 @@
 #include "oracles/oracles.h"
 
 #include <ATen/ATen.h>
-#include <fmt/format.h>
 
 #include "oracles/elements.h"
 #include "oracles/open_answers.h"
@@ -26,10 +25,8 @@ at::Tensor table_of(const std::vector<Tensors>& draws, std::size_t result) {
 
 // Each draw gives one value of each statistic. Draws are independent even where
 // the elements of one are not, as under channel dropout.
-Objection compare_shares(
-    const char* what,
-    const at::Tensor& cpu,
-    const at::Tensor& device) {
+Objection
+compare_shares(Finding share, const at::Tensor& cpu, const at::Tensor& device) {
   auto wanted = cpu.to(at::kDouble).mean(1);
   auto got = device.to(at::kDouble).mean(1);
   auto mean = wanted.mean().item<double>();
@@ -43,10 +40,9 @@ Objection compare_shares(
       kMostDeviation * std::sqrt(variance / static_cast<double>(cpu.size(0)))) {
     return std::nullopt;
   }
-  return Outcome::fail(
-      "distribution",
-      fmt::format(
-          "share of {}: expected {:.4f}, got {:.4f}", what, mean, actual));
+  share.expected = mean;
+  share.actual = actual;
+  return Outcome::found("distribution", share);
 }
 
 // `terms` is the size of what may have cancelled in a draw.
@@ -67,11 +63,12 @@ Objection judge_distribution(
     double step = at::isIntegralType(dtype, true)
         ? 0
         : 4 * epsilon_of(dtype) * std::max(std::abs(edge), terms);
-    auto what = fmt::format("draws up to {:.6g}", edge);
+    Finding share{.defect = Defect::kShareUpToEdge, .edge = edge};
     auto above =
-        compare_shares(what.c_str(), cpu <= edge + step, device <= edge + step);
+        compare_shares(share, cpu <= edge + step, device <= edge + step);
     if (above &&
-        compare_shares("", cpu <= edge + 3 * step, device <= edge + 3 * step)) {
+        compare_shares(
+            share, cpu <= edge + 3 * step, device <= edge + 3 * step)) {
       return above;
     }
   }
@@ -81,9 +78,9 @@ Objection judge_distribution(
     auto rises = [&](const at::Tensor& table) {
       return table.slice(1, lag) > table.slice(1, 0, -lag);
     };
-    auto what = fmt::format("draws above the one {} before", lag);
+    Finding share{.defect = Defect::kShareOfRises, .count = lag};
     if (auto objection = count > 64 && epsilon_of(dtype) < 0x1p-20
-            ? compare_shares(what.c_str(), rises(cpu), rises(device))
+            ? compare_shares(share, rises(cpu), rises(device))
             : std::nullopt) {
       return objection;
     }
@@ -121,7 +118,7 @@ judge_draws(const Evidence& evidence, const Draws& draws, std::size_t result) {
   // and stale on the device.
   if (changes(cpu).min().item<std::int64_t>() >= kCertainlyFresh &&
       !any_set(changes(device).slice(0, 1))) {
-    return Outcome::fail("seeding", "each call gave the same numbers");
+    return Outcome::found("seeding", {Defect::kSameDraws});
   }
   auto objection = judge_distribution(
       cpu, device, draws.cpu[0][result].scalar_type(),
@@ -132,8 +129,7 @@ judge_draws(const Evidence& evidence, const Draws& draws, std::size_t result) {
     return judge_as_steady();
   }
   if (objection && result > 0) {
-    objection->detail = fmt::format(
-        "{}: {}", name_of_result(evidence, result), objection->detail);
+    evidence.locate(objection->finding.value(), result);
   }
   return objection;
 }
@@ -159,8 +155,8 @@ Objection judge_random(const Evidence& evidence, const Draws& draws) {
       return objection;
     }
   }
-  if (!draws.replayed.empty() && any_set(differs(first, draws.replayed[0]))) {
-    return Outcome::fail("seeding", "the same seed gave other numbers");
+  if (!draws.reseeded.empty() && any_set(differs(first, draws.reseeded[0]))) {
+    return Outcome::found("seeding", {Defect::kSeedIgnored});
   }
   if (draws.cpu.empty()) {
     return has_support

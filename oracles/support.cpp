@@ -1,7 +1,6 @@
 #include "oracles/open_answers.h"
 
 #include <ATen/ATen.h>
-#include <fmt/format.h>
 
 #include "oracles/budget.h"
 #include "oracles/elements.h"
@@ -140,12 +139,13 @@ Objection judge_support(const Evidence& evidence, const Tensors& draw) {
   if (!any_set(wrong)) {
     return std::nullopt;
   }
-  return Outcome::fail(
+  return Outcome::found(
       "support",
-      fmt::format(
-          "{} of {} elements are values that {} cannot draw here, such as {}",
-          wrong.sum().item<std::int64_t>(), wrong.numel(), evidence.traits.name,
-          at::real(wide).masked_select(wrong)[0].item<double>()));
+      {.defect = Defect::kOutsideSupport,
+       .count = wrong.sum().item<std::int64_t>(),
+       .total = wrong.numel(),
+       .actual = at::real(wide).masked_select(wrong)[0].item<double>(),
+       .text = evidence.traits.name});
 }
 
 } // namespace mpsgate::oracles

@@ -113,14 +113,12 @@ Objection settle_ties(Evidence& evidence) {
     wrong |= got > at::ones_like(got).cumsum(input->dim) - 1;
   }
   if (any_set(wrong)) {
-    return Outcome::fail(
-        "values",
-        "an index points at the wrong element: " +
-            describe_worst(wrong, wanted, got));
+    return Outcome::found(
+        "values", worst_element(Defect::kWrongIndex, wrong, wanted, got));
   }
   if (input->each_once &&
       any_set(std::get<0>(got.sort(input->dim)).diff(1, input->dim) == 0)) {
-    return Outcome::fail("values", "an index stands twice");
+    return Outcome::found("values", {Defect::kRepeatedIndex});
   }
   // The gradient follows the choice, so the CPU's is no reference for it.
   evidence.actual[slot] = evidence.expected[slot];

@@ -4,7 +4,7 @@
 
 namespace mpsgate::oracles {
 
-// What kind of function is being judged. The defaults suit an unknown one.
+// What sort of function is being judged. The defaults suit an unknown one.
 struct Traits {
   std::string name; // the aten base name; empty for a user's function
   bool pointwise = false;

@@ -1,7 +1,6 @@
 #include "oracles/oracles.h"
 
 #include <ATen/ATen.h>
-#include <fmt/format.h>
 
 #include "oracles/budget.h"
 #include "oracles/elements.h"
@@ -39,16 +38,15 @@ Outcome failure(
     std::size_t result,
     const at::Tensor& excess) {
   const auto& actual = evidence.actual[result];
-  bool gradient = result >= evidence.first_gradient;
   auto wrong = excess > 0;
-  const char* kind = gradient ? "gradient" : "values";
-  auto outcome = Outcome::fail(
-      left_unwritten(actual, wrong) && evidence.arguments.contains("out")
-          ? "unwritten"
-          : kind,
-      fmt::format(
-          "{}: {}", name_of_result(evidence, result),
-          describe_worst(excess, evidence.expected[result], actual)));
+  auto finding = worst_element(
+      Defect::kWrongElements, excess, evidence.expected[result], actual);
+  evidence.locate(finding, result);
+  auto outcome =
+      Outcome::found(finding.gradient ? "gradient" : "values", finding);
+  if (left_unwritten(actual, wrong) && evidence.arguments.contains("out")) {
+    outcome.cause = "unwritten";
+  }
   outcome.wrong_map = map_of(wrong);
   outcome.error = size_of_error(evidence.expected[result], actual, wrong);
   return outcome;
@@ -194,12 +192,6 @@ class Judge {
 };
 
 } // namespace
-
-std::string name_of_result(const Evidence& evidence, std::size_t result) {
-  return result < evidence.first_gradient
-      ? fmt::format("result {}", result)
-      : fmt::format("gradient {}", result - evidence.first_gradient);
-}
 
 Objection judge_values(Evidence evidence) {
   // Each of these replaces an answer that it has found legal with the CPU's.

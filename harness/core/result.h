@@ -6,6 +6,7 @@
 #include <string>
 #include <utility>
 
+#include "harness/core/finding.h"
 #include "harness/core/verdict.h"
 
 namespace mpsgate::core {
@@ -13,11 +14,12 @@ namespace mpsgate::core {
 // What one case showed. The default is not a pass.
 struct Outcome {
   Verdict verdict = Verdict::kSkip;
-  // Short and stable, since results are grouped by it. For a failure, its kind
+  // Short and stable, since results are grouped by it. For a failure, a name
   // ("values", "aliasing", "SIGSEGV"); for a skip, the named reason.
   std::string cause;
-  // For people: the worst element, an error's text, the end of stderr. On a
-  // pass, something observed that the report shows per runner.
+  // For people: an error's text, the end of stderr, a suite's own words, and
+  // the finding's sentence once that is made. On a pass, something observed
+  // that the report shows per runner. No code may read facts out of it.
   std::string detail;
   // Where the wrong elements lie: up to 16 rows of up to 32 cells, joined by
   // '/', each '#' if it holds a wrong element and '.' if not.
@@ -25,15 +27,28 @@ struct Outcome {
   // For wrong values: the largest error, as a share of the result's size or of
   // 1, whichever is more. Infinite where it is not known, or is a NaN.
   double error = INFINITY;
+  // From an oracle. A stored run keeps only its sentence.
+  std::optional<Finding> finding;
 
   static Outcome pass(std::string observed = {}) {
     return {Verdict::kPass, {}, std::move(observed), {}};
   }
-  static Outcome fail(std::string kind, std::string detail) {
-    return {Verdict::kFail, std::move(kind), std::move(detail), {}};
+  static Outcome fail(std::string cause, std::string detail) {
+    return {Verdict::kFail, std::move(cause), std::move(detail), {}};
+  }
+  static Outcome found(std::string cause, Finding finding) {
+    return {
+        .verdict = Verdict::kFail,
+        .cause = std::move(cause),
+        .finding = std::move(finding)};
   }
   static Outcome skip(std::string reason, std::string detail = {}) {
     return {Verdict::kSkip, std::move(reason), std::move(detail), {}};
+  }
+
+  template <class Archive>
+  void serialize(Archive& archive) {
+    archive(verdict, cause, detail, wrong_map, error, finding);
   }
 };
 
@@ -66,6 +81,12 @@ struct Runner {
   // Changes when the code under test is built anew. Only this machine can
   // compare two of them.
   std::string build;
+
+  template <class Archive>
+  void serialize(Archive& archive) {
+    archive(name, device, chip, gpu_family, os, torch);
+    archive(is_virtual, simulated, source, build);
+  }
 };
 
 // For a runner that has a `source`.
@@ -75,9 +96,7 @@ inline std::string what_is_real(const Runner& runner) {
       ", are not.";
 }
 
-// The supervisor includes this too, so it needs no torch.
-
-// What became of one candidate.
+// What became of one smaller case that the shrinker proposed.
 enum class Answer : std::uint8_t {
   kFails, // in the same way as the case that is being shrunk
   kPasses,
@@ -87,7 +106,8 @@ enum class Answer : std::uint8_t {
 
 // Two errors are the same if they differ only in their numbers, such as sizes.
 inline Answer answer_for(const Outcome& failure, const Outcome& candidate) {
-  auto words = [](std::string text) {
+  auto words = [](const Outcome& error) {
+    auto text = error.finding ? error.finding->text : error.detail;
     std::erase_if(
         text, [](unsigned char letter) { return std::isalpha(letter) == 0; });
     return text;
@@ -97,8 +117,7 @@ inline Answer answer_for(const Outcome& failure, const Outcome& candidate) {
   }
   bool same = candidate.verdict == failure.verdict &&
       candidate.cause == failure.cause &&
-      (!failure.cause.ends_with("error") ||
-       words(candidate.detail) == words(failure.detail));
+      (!failure.cause.ends_with("error") || words(candidate) == words(failure));
   return same ? Answer::kFails : Answer::kUnclear;
 }
 

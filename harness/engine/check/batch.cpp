@@ -2,9 +2,9 @@
 
 #include <ATen/ATen.h>
 
+#include "harness/engine/check/errors.h"
 #include "harness/engine/check/lacks.h"
 #include "harness/engine/device/device.h"
-#include "oracles/errors.h"
 
 namespace mpsgate::engine {
 namespace {
@@ -160,7 +160,7 @@ Outcome Batch::judge(std::size_t key) {
     copies_failed_ = true;
     return plain;
   }
-  batched->detail += "; right when each transfer is waited for";
+  batched->finding.value().only_in_batch = true;
   return *batched;
 }
 

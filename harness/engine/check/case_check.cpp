@@ -3,10 +3,11 @@
 #include <ATen/ATen.h>
 
 #include "harness/engine/check/check.h"
+#include "harness/engine/check/errors.h"
+#include "harness/engine/check/history.h"
 #include "harness/engine/check/lacks.h"
 #include "harness/engine/device/device.h"
 #include "oracles/elements.h"
-#include "oracles/errors.h"
 #include "oracles/names.h"
 #include "oracles/oracles.h"
 
@@ -106,7 +107,9 @@ Outcome CaseCheck::check_refusal(const std::exception& refusal) {
       return judge_device_error(error);
     }
     if (is_a_stray_access(error)) {
-      return Outcome::fail("GPU fault", device_raised(error).detail);
+      auto fault = device_raised(error);
+      fault.cause = "GPU fault";
+      return fault;
     }
     // It never came to look at what is wrong with the call.
     bool lacks = lacks_the_op(error) ||
@@ -144,8 +147,8 @@ bool CaseCheck::cpu_accepts(const Call& call) const {
   }
 }
 
-// A device may then grow `self` to fit the result, as torch's own formulas
-// do.
+// The CPU refuses an in-place call whose result does not fit `self`. A device
+// may grow `self` instead, as torch's own composite ops do.
 bool CaseCheck::is_valid_out_of_place() const {
   return &trial_.called() == target_.in_place && cpu_accepts(call_);
 }
@@ -251,7 +254,7 @@ bool CaseCheck::matches_plain_layout(const Observation& actual) const {
 
 Objection CaseCheck::check_deterministic() const {
   for (const Observation& actual :
-       run_with_history(trial_, expected_, context_.device)) {
+       run_timeline(timeline_of(trial_, expected_), trial_, context_.device)) {
     if (auto objection = judge(actual)) {
       return objection;
     }
@@ -291,11 +294,11 @@ Objection CaseCheck::check_random() {
     draws.device.push_back(values_of(trial_.run(context_.device)));
   }
   seed_generators(context_.device, seed);
-  draws.replayed = values_of(trial_.run(context_.device));
+  draws.reseeded = values_of(trial_.run(context_.device));
   // A device with no generator of its own may still draw from the CPU's.
-  bool unseeded = !seeded && !same_bits(draws.replayed[0], draws.device[0][0]);
+  bool unseeded = !seeded && !same_bits(draws.reseeded[0], draws.device[0][0]);
   if (unseeded) {
-    draws.replayed.clear();
+    draws.reseeded.clear();
   }
   context_.enter(Phase::kJudging);
   seed_generators(c10::kCPU, seed + 1);

@@ -3,7 +3,6 @@
 #include <c10/core/Device.h>
 
 #include <cstdint>
-#include <vector>
 
 #include "harness/engine/calls/call.h"
 #include "harness/engine/calls/target.h"
@@ -17,16 +16,6 @@ Outcome check(const Call& call, const Target& target, const Context& context);
 
 // The same, for a dispatcher op.
 Outcome check(const Call& call, const Context& context);
-
-// Allocates, poisons and frees blocks of these tensors' sizes.
-void poison_free_blocks(const Tensors& like, c10::Device device);
-
-// Runs the trial on the device in the way that its call's History asks for, and
-// gives one observation for each time that the call was made.
-std::vector<Observation> run_with_history(
-    const Trial& trial,
-    const Observation& expected,
-    c10::Device device);
 
 // Seeds the CPU's generator and the device's. False where the device has none
 // of its own that torch can reach.

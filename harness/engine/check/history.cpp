@@ -1,4 +1,4 @@
-#include "harness/engine/check/check.h"
+#include "harness/engine/check/history.h"
 
 #include <ATen/ATen.h>
 #include <ATen/Parallel.h>
@@ -19,74 +19,139 @@ constexpr int kThreads = 3;
 // allocator would take a heap of 1 GiB for it.
 constexpr std::int64_t kLargeBlock = std::int64_t{8} << 20;
 
-std::vector<Observation> repeated(const Trial& trial, c10::Device device) {
-  std::vector<Launch> launches(kRepeats);
-  for (Launch& launch : launches) {
-    launch = trial.place(device);
+// Three of each, since an op may allocate temporaries of the same size first.
+std::vector<std::int64_t> blocks_like(const Tensors& tensors) {
+  std::vector<std::int64_t> bytes;
+  for (const auto& tensor : tensors) {
+    if (tensor.defined()) {
+      bytes.insert(bytes.end(), 3, static_cast<std::int64_t>(tensor.nbytes()));
+    }
   }
-  for (Launch& launch : launches) {
-    trial.launch(launch, device);
+  return bytes;
+}
+
+void poison_blocks(const std::vector<std::int64_t>& bytes, c10::Device device) {
+  Tensors blocks;
+  for (auto size : bytes) {
+    blocks.push_back(
+        at::full({size}, 0xff, at::TensorOptions(device).dtype(at::kByte)));
+  }
+}
+
+// One call on its way through a timeline.
+struct CallInFlight {
+  Launch launch;
+  std::vector<std::pair<at::Tensor, at::Tensor>> wiped; // with the old values
+  Tensors squatters; // in the memory of freed operands
+
+  void
+  take(const Timeline::Step& step, const Trial& trial, c10::Device device) {
+    using enum Timeline::Action;
+    if (step.action == kPlace) {
+      launch = trial.place(device);
+    } else if (step.action == kCall) {
+      trial.launch(launch, device);
+    } else if (step.action == kFreeBlock) {
+      at::empty(step.bytes, at::TensorOptions(device).dtype(at::kByte));
+    } else if (step.action == kPoisonBlocks) {
+      poison_blocks(step.bytes, device);
+    } else if (device.is_cpu()) {
+      // The CPU has no queue, so no operand is in use after the call.
+    } else if (step.action == kFree) {
+      const auto& image = trial.operands()[step.operand].image;
+      launch.buffers[step.operand].reset();
+      launch.operands[step.operand].reset();
+      for (int i = 0; i < Timeline::kBlocksPerFree; ++i) {
+        squatters.push_back(poisoned(image.numel(), image.scalar_type()));
+      }
+    } else {
+      at::AutoDispatchBelowADInplaceOrView plumbing;
+      const auto& buffer = launch.buffers[step.operand];
+      wiped.emplace_back(buffer, buffer.clone());
+      buffer.zero_();
+      if (step.action == kRefill) {
+        restore();
+      }
+    }
+  }
+
+  void restore() {
+    at::AutoDispatchBelowADInplaceOrView plumbing;
+    for (const auto& [buffer, values] : std::exchange(wiped, {})) {
+      buffer.copy_(values);
+    }
+  }
+};
+
+std::vector<Observation> run_in_this_thread(
+    const Timeline& timeline,
+    const Trial& trial,
+    c10::Device device) {
+  std::vector<CallInFlight> calls(timeline.repeats);
+  for (const auto& step : timeline.steps) {
+    for (auto& call : calls) {
+      call.take(step, trial, device);
+    }
   }
   std::vector<Observation> seen;
-  seen.reserve(launches.size());
-  for (const Launch& launch : launches) {
-    seen.push_back(trial.read_back(launch));
+  for (auto& call : calls) {
+    call.restore(); // or the memory oracle would blame the op for a wipe
+    seen.push_back(trial.read_back(call.launch));
   }
   return seen;
 }
 
-// The operands get their values from device work just before the call, and lose
-// them just after it, so the op must run in its place in the queue.
-Observation
-chained(const Trial& trial, const Observation& expected, c10::Device device) {
-  Launch launch = trial.place(device);
-  auto for_each_buffer = [&](auto action) {
-    at::AutoDispatchBelowADInplaceOrView plumbing;
-    for (std::size_t i = 0; i < launch.buffers.size(); ++i) {
-      if (launch.buffers[i].defined() && !launch.buffers[i].is_cpu()) {
-        action(i, launch.buffers[i]);
+} // namespace
+
+Timeline timeline_of(const Trial& trial, const Observation& expected) {
+  using enum Timeline::Action;
+  Timeline timeline;
+  auto& steps = timeline.steps;
+  auto history = trial.call().history;
+  if (history == History::kRepeated || history == History::kThreads) {
+    timeline.repeats = kRepeats;
+    timeline.threads = history == History::kThreads ? kThreads : 1;
+  } else if (history == History::kDirtyAllocator) {
+    steps = {
+        {.action = kFreeBlock, .bytes = {kLargeBlock}},
+        {kPlace},
+        {.action = kPoisonBlocks, .bytes = blocks_like(trial.images())},
+        {.action = kPoisonBlocks, .bytes = blocks_like(values_of(expected))},
+        {kCall}};
+  }
+  for (std::size_t i = 0; i < trial.operands().size(); ++i) {
+    const Operand& recipe = *trial.operands()[i].recipe;
+    bool on_device = recipe.place == Place::kDevice;
+    if (recipe.same_as) {
+      continue;
+    }
+    // The operand has its values only from just before the call to just after
+    // it, so the op must run in its place in the queue.
+    if (history == History::kChained && on_device) {
+      steps.insert(
+          std::ranges::find(steps, kCall, &Timeline::Step::action),
+          {kRefill, i});
+      if (std::ranges::count(
+              expected.results, std::optional(i), &Result::shares) == 0) {
+        steps.push_back({kWipe, i});
       }
     }
-  };
-  for_each_buffer([](std::size_t, const at::Tensor& buffer) {
-    auto saved = buffer.clone();
-    buffer.zero_().copy_(saved);
-  });
-  trial.launch(launch, device);
-  Tensors saved(launch.buffers.size());
-  for_each_buffer([&](std::size_t i, const at::Tensor& buffer) {
-    if (std::ranges::none_of(expected.results, [&](const Result& result) {
-          return result.shares == i;
-        })) {
-      saved[i] = buffer.clone();
-      buffer.zero_();
+    if (history == History::kSourceFreed && !on_device && !trial.written()[i]) {
+      steps.push_back({kFree, i});
     }
-  });
-  for_each_buffer([&](std::size_t i, const at::Tensor& buffer) {
-    if (saved[i].defined()) {
-      buffer.copy_(saved[i]);
-    }
-  });
-  return trial.read_back(launch);
+  }
+  return timeline;
 }
 
-Observation with_dirty_allocator(
-    const Trial& trial,
-    const Observation& expected,
-    c10::Device device) {
-  at::empty({kLargeBlock}, at::TensorOptions(device).dtype(at::kByte));
-  Launch launch = trial.place(device);
-  poison_free_blocks(trial.images(), device);
-  poison_free_blocks(values_of(expected), device);
-  trial.launch(launch, device);
-  return trial.read_back(launch);
-}
-
-std::vector<Observation> from_threads(const Trial& trial, c10::Device device) {
+std::vector<Observation>
+run_timeline(const Timeline& timeline, const Trial& trial, c10::Device device) {
+  if (timeline.threads == 1) {
+    return run_in_this_thread(timeline, trial, device);
+  }
   at::ThreadLocalState state;
-  std::atomic<int> waiting = kThreads;
+  std::atomic<int> waiting = timeline.threads;
   std::mutex set_up;
-  std::vector<std::future<std::vector<Observation>>> threads(kThreads);
+  std::vector<std::future<std::vector<Observation>>> threads(timeline.threads);
   for (auto& thread : threads) {
     thread = std::async(std::launch::async, [&] {
       {
@@ -98,7 +163,7 @@ std::vector<Observation> from_threads(const Trial& trial, c10::Device device) {
         std::this_thread::yield();
       }
       at::ThreadLocalStateGuard inherit(state);
-      return repeated(trial, device);
+      return run_in_this_thread(timeline, trial, device);
     });
   }
   std::vector<Observation> seen;
@@ -108,64 +173,8 @@ std::vector<Observation> from_threads(const Trial& trial, c10::Device device) {
   return seen;
 }
 
-Observation with_source_freed(const Trial& trial, c10::Device device) {
-  Launch launch = trial.place(device);
-  trial.launch(launch, device);
-  Tensors squatters;
-  for (std::size_t i = 0; i < launch.buffers.size(); ++i) {
-    auto& buffer = launch.buffers[i];
-    if (buffer.defined() && buffer.is_cpu() && !device.is_cpu() &&
-        !trial.written()[i]) {
-      auto count = buffer.numel();
-      auto dtype = buffer.scalar_type();
-      buffer.reset();
-      launch.operands[i].reset();
-      for (int copies = 0; copies < 4; ++copies) {
-        squatters.push_back(poisoned(count, dtype));
-      }
-    }
-  }
-  return trial.read_back(launch);
-}
-
-} // namespace
-
 void poison_free_blocks(const Tensors& like, c10::Device device) {
-  Tensors blocks;
-  for (const auto& tensor : like) {
-    for (int copies = 0; tensor.defined() && copies < 3; ++copies) {
-      auto bytes = static_cast<std::int64_t>(tensor.nbytes());
-      blocks.push_back(
-          at::full({bytes}, 0xff, at::TensorOptions(device).dtype(at::kByte)));
-    }
-  }
-}
-
-std::vector<Observation> run_with_history(
-    const Trial& trial,
-    const Observation& expected,
-    c10::Device device) {
-  std::vector<Observation> seen;
-  switch (trial.call().history) {
-    case History::kRepeated:
-      return repeated(trial, device);
-    case History::kThreads:
-      return from_threads(trial, device);
-    case History::kChained:
-      seen.push_back(chained(trial, expected, device));
-      break;
-    case History::kDirtyAllocator:
-      seen.push_back(with_dirty_allocator(trial, expected, device));
-      break;
-    case History::kSourceFreed:
-      seen.push_back(with_source_freed(trial, device));
-      break;
-    case History::kNone:
-    case History::kLeak:
-      seen.push_back(trial.run(device));
-      break;
-  }
-  return seen;
+  poison_blocks(blocks_like(like), device);
 }
 
 } // namespace mpsgate::engine

@@ -4,6 +4,7 @@
 
 #include "harness/engine/calls/case_id.h"
 #include "harness/engine/calls/dtypes.h"
+#include "harness/engine/check/errors.h"
 #include "harness/engine/check/trial.h"
 #include "harness/engine/mutators/axes.h"
 #include "harness/engine/mutators/cpu_limits.h"
@@ -11,7 +12,6 @@
 #include "harness/engine/mutators/mutators.h"
 #include "harness/engine/mutators/roles.h"
 #include "harness/engine/seeds/seeds.h"
-#include "oracles/errors.h"
 
 namespace mpsgate::engine {
 namespace {
@@ -20,7 +20,7 @@ constexpr std::size_t kSeedsToTry = 3;
 // Up to here, an argument such as `n` is more of a mode than a size.
 constexpr std::int64_t kSmallNumber = 8;
 
-enum class Answer : std::uint8_t { kNone, kComputes, kRefuses };
+enum class Reply : std::uint8_t { kNone, kComputes, kRefuses };
 
 bool has_float64(const Call& call, const Tensors& results) {
   auto is_wide = [](at::ScalarType dtype) {
@@ -147,10 +147,10 @@ class Inquiry {
     for (const Call& seed : seeds()) {
       auto answer = ask(like_the_call(seed, numbers));
       // The call's numbers may not suit this seed's sizes.
-      if (answer == Answer::kNone && numbers) {
+      if (answer == Reply::kNone && numbers) {
         answer = ask(like_the_call(seed, false));
       }
-      if (answer == Answer::kComputes) {
+      if (answer == Reply::kComputes) {
         return true;
       }
     }
@@ -165,7 +165,7 @@ class Inquiry {
       for (Operand* operand : operands_of(strided)) {
         operand->layout.arrangement = Arrangement::kStepped;
       }
-      return ask(retyped) == Answer::kRefuses &&
+      return ask(retyped) == Reply::kRefuses &&
           computes(in_form_of(call_, seed, false)) &&
           !(checks_its_arguments(target_.traits) && computes(strided));
     });
@@ -173,7 +173,7 @@ class Inquiry {
 
   bool shows_a_missing_form() const {
     return std::ranges::any_of(seeds(), [&](const Call& seed) {
-      return ask(like_the_call(seed, false)) == Answer::kRefuses &&
+      return ask(like_the_call(seed, false)) == Reply::kRefuses &&
           computes(with_dtypes_of(call_, seed, target_.traits));
     });
   }
@@ -198,30 +198,31 @@ class Inquiry {
 
  private:
   // kNone where the call is no valid one.
-  Answer ask(const Call& call) const {
+  Reply ask(const Call& call) const {
     if (withheld(call, context_) || cpu_mishandles(call, target_.traits)) {
-      return Answer::kNone;
+      return Reply::kNone;
     }
-    auto otherwise = Answer::kNone;
+    auto otherwise = Reply::kNone;
     try {
       Trial trial(call, target_, context_.seed);
       trial.run_reference();
-      otherwise = Answer::kRefuses;
+      otherwise = Reply::kRefuses;
       trial.run(context_.device);
-      return Answer::kComputes;
+      return Reply::kComputes;
     } catch (const std::exception&) {
       return otherwise;
     }
   }
 
   bool computes(const Call& call) const {
-    return ask(call) == Answer::kComputes;
+    return ask(call) == Reply::kComputes;
   }
 
   Call like_the_call(const Call& seed, bool numbers) const {
     Call like = in_form_of(
         call_, seed, numbers && checks_its_arguments(target_.traits));
-    // An in-place twin is an op of its own, and may be the one that is missing.
+    // An in-place variant is an op of its own, and may be the one that is
+    // missing.
     like.variant = op_is_missing_ ? call_.variant : like.variant;
     return with_dtypes_of(call_, std::move(like), target_.traits);
   }

@@ -3,9 +3,8 @@
 #include <ATen/ATen.h>
 
 #include "harness/engine/calls/dtypes.h"
-#include "harness/engine/check/unchecked_indices.h"
+#include "harness/engine/check/errors.h"
 #include "oracles/elements.h"
-#include "oracles/errors.h"
 #include "oracles/names.h"
 
 namespace mpsgate::engine {
@@ -40,16 +39,61 @@ bool has_two_masks(const Call& call) {
 // CUDA's fused attention loads several elements at once.
 bool may_be_read_misaligned(const Call& call) {
   auto shifts_rows = [](const Layout& layout) {
-    auto kind = layout.arrangement;
-    return layout.offset != 0 || kind == Arrangement::kSliced ||
-        kind == Arrangement::kStepped || kind == Arrangement::kWindow ||
-        kind == Arrangement::kChannelSlice || kind == Arrangement::kStrided;
+    using enum Arrangement;
+    auto laid = layout.arrangement;
+    return layout.offset != 0 || laid == kSliced || laid == kStepped ||
+        laid == kWindow || laid == kChannelSlice || laid == kStrided;
   };
   return has_any_of(call.op, {"attention"}) &&
       (shifts_rows(call.result_layout) ||
        std::ranges::any_of(operands_of(call), [&](const Operand* operand) {
          return shifts_rows(operand->layout);
        }));
+}
+
+bool may_be_negative(const Operand& index, std::optional<double> ignored) {
+  const Values& values = index.values;
+  if (values.pattern != Pattern::kGiven) {
+    return values.low < 0;
+  }
+  auto data = values.data.to(at::kDouble);
+  return (ignored ? (data < 0) & (data != *ignored) : data < 0)
+      .any()
+      .item<bool>();
+}
+
+bool is_unchecked(const Call& call, const Argument& argument) {
+  if (!has_any_of(argument.name, {"index", "indices", "target"})) {
+    return false;
+  }
+  // The CPU returns early where a tensor is empty, and never looks at an index.
+  bool has_empty = has_empty_operand(call);
+  const auto* index = std::get_if<Operand>(&argument.value);
+  if (index == nullptr) {
+    // A list is Python's indexing, which counts from the end on every device.
+    return has_empty && std::holds_alternative<OperandList>(argument.value);
+  }
+  if (is_inexact(index->dtype) || index->empty()) {
+    return false;
+  }
+  // A loss leaves out the targets that equal its ignore_index.
+  std::optional<double> ignored;
+  if (has_any_of(argument.name, {"target"})) {
+    auto given = plain_argument(call, "ignore_index");
+    ignored = given.isInt() ? static_cast<double>(given.toInt()) : -100;
+  }
+  // Some CPU kernels count from the end, or take int32, unasked.
+  return has_empty || may_be_negative(*index, ignored) ||
+      (index->dtype != at::kLong &&
+       has_any_of(call.op, {"gather", "scatter", "take"}));
+}
+
+// Whether the call has an index that the CPU accepts and that a device which
+// trusts its indices may follow out of bounds.
+bool has_unchecked_index(const Call& call) {
+  return std::ranges::any_of(call.arguments, [&](const Argument& argument) {
+    return is_unchecked(call, argument);
+  });
 }
 
 } // namespace
@@ -110,11 +154,11 @@ Objection may_be_refused(
   if (has_two_masks(call) || mixes_devices(call)) {
     return Outcome::pass();
   }
-  auto detail = device_raised(error).detail;
+  auto message = message_of(error);
   // Each op decides for itself whether a CPU scalar may stand beside it.
   if (has_host_operand(call) &&
       has_any_of(
-          detail,
+          message,
           {"same device", "same GPU", "to be on", "not been allocated",
            "a CPU tensor", "device type", "CPU Scalar"})) {
     return Outcome::skip("the device takes no CPU operand here");
@@ -122,11 +166,13 @@ Objection may_be_refused(
   // These ops store the number, and the CPU checks that in some kernels only.
   if (has_any_of(
           traits.name, {"fill", "full", "space", "where", "index_add"}) &&
-      has_any_of(detail, {"without overflow"}) &&
+      has_any_of(message, {"without overflow"}) &&
       has_number_out_of_range(call)) {
-    return Outcome::skip("a number does not fit the dtype", detail);
+    auto skip = Outcome::skip("a number does not fit the dtype");
+    skip.finding = device_raised(error).finding;
+    return skip;
   }
-  if (traits.internal && has_any_of(detail, {"expected scalar type"}) &&
+  if (traits.internal && has_any_of(message, {"expected scalar type"}) &&
       main_dtype(call) != at::kFloat) {
     return Outcome::skip("the device's workspace has another dtype");
   }

@@ -16,19 +16,19 @@ namespace {
 // Each takes a backward pass, and a split can have thousands of results.
 constexpr std::size_t kMostGradients = 8;
 
-const Target& twin_for(const Call& call, const Target& target) {
-  const Target* twin = &target;
+const Target& variant_for(const Call& call, const Target& target) {
+  const Target* variant = &target;
   if (call.variant == Variant::kInPlace ||
       call.variant == Variant::kCloneInPlace) {
-    twin = operands_of(call).empty() ? nullptr : target.in_place;
+    variant = operands_of(call).empty() ? nullptr : target.in_place;
   } else if (
       call.variant == Variant::kOut || call.variant == Variant::kOutResized) {
-    twin = target.out;
+    variant = target.out;
   }
-  if (twin == nullptr) {
+  if (variant == nullptr) {
     throw std::invalid_argument(fmt::format("{} has no such variant", call.op));
   }
-  return *twin;
+  return *variant;
 }
 
 // Per operand, whether the schema says that the op writes it.
@@ -111,7 +111,7 @@ bool is_differentiable(const at::Tensor& result) {
 Trial::Trial(const Call& call, const Target& target, std::uint64_t seed)
     : call_(call),
       target_(target),
-      called_(twin_for(call, target)),
+      called_(variant_for(call, target)),
       seed_(seed),
       written_(declared_writes(call, called_.schema)) {
   operands_.reserve(written_.size());
@@ -142,9 +142,9 @@ Launch Trial::place(
   launch.buffers.reserve(operands.size());
   launch.operands.reserve(operands.size());
   for (const Prepared& operand : operands) {
-    if (auto twin = operand.recipe->same_as) {
+    if (auto original = operand.recipe->same_as) {
       launch.buffers.emplace_back();
-      launch.operands.push_back(launch.operands.at(*twin));
+      launch.operands.push_back(launch.operands.at(*original));
       continue;
     }
     launch.buffers.push_back(upload(operand, device, staging));
@@ -342,10 +342,10 @@ Observation Trial::run_reference() {
   // Some ops write an operand that their schema calls read-only, as batch_norm
   // does with its running statistics.
   for (std::size_t i = 0; i < input_count_; ++i) {
-    auto twin = operands_[i].recipe->same_as;
-    if (twin && written_[i]) {
-      written_[*twin] = true;
-    } else if (!twin && !written_[i]) {
+    auto original = operands_[i].recipe->same_as;
+    if (original && written_[i]) {
+      written_[*original] = true;
+    } else if (!original && !written_[i]) {
       auto whole = whole_buffer(launch.buffers[i], operands_[i].image);
       written_[i] = !whole.defined() ? operands_[i].image.numel() > 0
                                      : !same_bits(whole, operands_[i].image);

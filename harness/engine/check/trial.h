@@ -44,7 +44,7 @@ class Trial {
   const Call& call() const {
     return call_;
   }
-  // The op that is called: the target, or its in-place or out= twin.
+  // The op that is called: the target, or its in-place or out= variant.
   const Target& called() const {
     return called_;
   }

@@ -18,7 +18,6 @@ constexpr std::size_t kMostCases = 1000;
 constexpr double kLargestShare = 0.5;
 // Scripts stand in every report.
 constexpr std::size_t kLongestScript = 8 << 10;
-constexpr std::string_view kFailsAfter = "passes alone, and fails after ";
 
 bool is_plainer(const CaseResult& left, const CaseResult& right) {
   return std::pair(left.id.size(), std::string_view(left.id)) <
@@ -26,15 +25,18 @@ bool is_plainer(const CaseResult& left, const CaseResult& right) {
 }
 
 // The id that fails alone: with the call that it depends on, if there is one.
+// Empty if no one id says what it depends on.
 std::string whole_id(const CaseResult& failure) {
-  std::string_view detail = failure.outcome.detail;
-  if (!detail.starts_with(kFailsAfter)) {
+  const auto& finding = failure.outcome.finding;
+  if (finding && finding->defect == Defect::kFailsAfterCases) {
+    return "";
+  }
+  if (!finding || finding->defect != Defect::kFailsAfterCase) {
     return failure.id;
   }
-  auto earlier = detail.substr(0, detail.find('\n')).substr(kFailsAfter.size());
-  auto id = fmt::format("{};{}", earlier, failure.id);
-  bool is_one_call = is_call_id(earlier) && !earlier.starts_with("the ");
-  return is_one_call && std::ranges::count(id, ';') == 1 ? id : "";
+  auto id = fmt::format("{};{}", finding->text, failure.id);
+  return is_call_id(finding->text) && std::ranges::count(id, ';') == 1 ? id
+                                                                       : "";
 }
 
 void shrink_one(

@@ -26,7 +26,7 @@ class FindingsToShrink {
   void shrink(Setup setup, Seconds budget, RunWriter& writer) const;
 
  private:
-  // The failures of one kind in one op.
+  // The failures of one cause in one op.
   struct Group {
     std::size_t count = 0;
     std::map<std::string, CaseResult> plainest_by_dtype;

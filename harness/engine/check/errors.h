@@ -4,9 +4,12 @@
 
 #include "harness/core/result.h"
 
-// What an error says. Whether a device really lacks something is settled by
-// trying plainer calls, in harness/engine/check/lacks.h.
-namespace mpsgate::oracles {
+// What a device's or the CPU's error says. Whether a device really lacks
+// something is settled by trying plainer calls, in lacks.h.
+namespace mpsgate::engine {
+
+// Without the backtrace, which is slow to make.
+std::string message_of(const std::exception& error);
 
 // For a device's error with no call to try again. That is SKIP where it names
 // an op or a dtype that has no kernel, and FAIL otherwise.
@@ -19,10 +22,11 @@ Outcome judge_missing_error(const std::exception& refusal);
 // Whether the error says outright that something is not offered.
 bool reports_a_lack(const std::exception& error);
 
-// The same, where there is no kernel at all, so no argument was looked at.
+// Whether it says that the op has no kernel at all, for any arguments.
 bool lacks_the_op(const std::exception& error);
 
-// It holds "unsupported", as compilers' and Python's own errors do too.
+// Whether it says "unsupported". That proves no lack, since errors of compilers
+// and of Python say so too.
 bool hints_at_a_lack(const std::exception& error);
 
 bool refuses_float64(const std::exception& error);
@@ -45,4 +49,4 @@ Outcome stated_lack(const std::exception& error);
 
 Outcome lack_of_dtype(const std::exception& error);
 
-} // namespace mpsgate::oracles
+} // namespace mpsgate::engine

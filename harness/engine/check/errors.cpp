@@ -1,4 +1,4 @@
-#include "oracles/errors.h"
+#include "harness/engine/check/errors.h"
 
 #include <c10/util/Exception.h>
 
@@ -7,21 +7,11 @@
 
 #include "oracles/names.h"
 
-namespace mpsgate::oracles {
+namespace mpsgate::engine {
 namespace {
 
 constexpr const char* kLacksDtype = "the device lacks this dtype";
 constexpr const char* kLacksForm = "the device lacks this form of the op";
-
-// Without the backtrace, which is slow to make.
-std::string message_of(const std::exception& error) {
-  constexpr std::size_t kLongest = 400;
-  const auto* torch_error = dynamic_cast<const c10::Error*>(&error);
-  std::string message =
-      torch_error != nullptr ? torch_error->msg() : error.what();
-  return message.size() > kLongest ? message.substr(0, kLongest) + "..."
-                                   : message;
-}
 
 std::string lowered(std::string text) {
   std::ranges::transform(text, text.begin(), [](unsigned char letter) {
@@ -30,7 +20,7 @@ std::string lowered(std::string text) {
   return text;
 }
 
-bool names_a_dtype(std::string_view message) {
+bool mentions_a_dtype(std::string_view message) {
   // A tensor printed in the message ends with its own type.
   message = message.substr(0, message.find("[ cpu"));
   return has_any_of(
@@ -41,6 +31,15 @@ bool names_a_dtype(std::string_view message) {
 }
 
 } // namespace
+
+std::string message_of(const std::exception& error) {
+  constexpr std::size_t kLongest = 400;
+  const auto* torch_error = dynamic_cast<const c10::Error*>(&error);
+  std::string message =
+      torch_error != nullptr ? torch_error->msg() : error.what();
+  return message.size() > kLongest ? message.substr(0, kLongest) + "..."
+                                   : message;
+}
 
 bool is_a_stray_access(const std::exception& error) {
   return has_any_of(
@@ -78,7 +77,7 @@ Outcome stated_lack(const std::exception& error) {
   }
   auto message = message_of(error);
   return Outcome::skip(
-      names_a_dtype(lowered(message)) ? kLacksDtype : kLacksForm, message);
+      mentions_a_dtype(lowered(message)) ? kLacksDtype : kLacksForm, message);
 }
 
 Outcome lack_of_dtype(const std::exception& error) {
@@ -113,9 +112,8 @@ bool lacks_the_op(const std::exception& error) {
 }
 
 Outcome device_raised(const std::exception& error) {
-  return Outcome::fail(
-      "error",
-      "the CPU computes this; the device raised: " + message_of(error));
+  return Outcome::found(
+      "error", {.defect = Defect::kDeviceRaised, .text = message_of(error)});
 }
 
 Outcome judge_device_error(const std::exception& error) {
@@ -128,7 +126,7 @@ Outcome judge_device_error(const std::exception& error) {
         message);
   }
   return lacks_the_op(error) ||
-          (reports_a_lack(error) && names_a_dtype(lowered(message)) &&
+          (reports_a_lack(error) && mentions_a_dtype(lowered(message)) &&
            !refuses_float64(error))
       ? stated_lack(error)
       : device_raised(error);
@@ -140,7 +138,7 @@ Outcome judge_missing_error(const std::exception& refusal) {
   // A GPU cannot trap an integer division, and torch checks a quantile's range
   // on the CPU alone, to spare a sync.
   if (reports_a_lack(refusal) || hints_at_a_lack(refusal) ||
-      names_a_dtype(plain) ||
+      mentions_a_dtype(plain) ||
       has_any_of(
           plain,
           {"zerodivision", "q values must be",
@@ -148,8 +146,8 @@ Outcome judge_missing_error(const std::exception& refusal) {
     return Outcome::skip(
         "only the device computes this, so there is no reference");
   }
-  return Outcome::fail(
-      "missing error", "the device computes this; the CPU raises: " + message);
+  return Outcome::found(
+      "missing error", {.defect = Defect::kOnlyCpuRaised, .text = message});
 }
 
-} // namespace mpsgate::oracles
+} // namespace mpsgate::engine
