@@ -25,6 +25,7 @@ dependencies:
   - cli11
   - fmt
   - inja
+  - libboost-headers
   - nlohmann_json
   - pugixml
   - pybind11

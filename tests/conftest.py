@@ -15,6 +15,21 @@ import torch
 ROOT = Path(__file__).resolve().parent.parent
 BUILD = Path(os.environ.get("MPSGATE_BUILD_DIR", ROOT / "build")).resolve()
 
+# With --dist=loadgroup, the tests of one group run in one process. The files of "builds" compile
+# on all cores, or edit a shared tree. The others have a costly fixture, which should run once.
+GROUPS = {"test_real_backend": "builds", "test_releases": "builds"}
+GROUPS |= {name: name for name in ("test_check_extension", "test_page", "test_reproducers")}
+GROUPS |= {name: name for name in ("test_packaging", "test_pytest_plugin")}
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items: list[pytest.Item]) -> None:
+    """Also puts the builds first: they take longest, and must not be left to run alone."""
+    for item in items:
+        if group := GROUPS.get(item.path.stem):
+            item.add_marker(pytest.mark.xdist_group(group))
+    items.sort(key=lambda item: GROUPS.get(item.path.stem) != "builds")
+
 
 def read_cases(folder: Path) -> list[dict[str, Any]]:
     with (folder / "cases.jsonl").open(encoding="utf-8") as lines:

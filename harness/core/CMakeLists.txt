@@ -11,4 +11,6 @@ target_link_libraries(mpsgate_base INTERFACE mpsgate_fmt nlohmann_json::nlohmann
 
 mpsgate_target(mpsgate_core STATIC base *.cpp */*.cpp)
 mpsgate_folder(mpsgate_core PUBLIC)
+find_path(BOOST_INCLUDE boost/pfr.hpp REQUIRED)
+target_include_directories(mpsgate_core SYSTEM PUBLIC ${BOOST_INCLUDE})
 target_link_libraries(mpsgate_core PUBLIC cereal::cereal)

@@ -8,6 +8,7 @@ import re
 import shutil
 import sys
 from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from pathlib import Path
 
 from mpsgate.launcher import SetupError, say
@@ -45,23 +46,18 @@ _LIBRARIES = ("lib/*.so*", "lib/*.dylib")
 
 
 def tools_environment() -> Path:
-    recipe = ROOT / "environment.yml"
-
-    def create(entry: Entry) -> None:
-        _create(entry, _packages_in(recipe), "could not install the compiler and libraries")
-
-    name = f"tools-{short_hash(recipe.read_bytes())}"
-    return _ensure(name, "the compiler and libraries", create, ("bin/*", *_LIBRARIES))
+    return _conda_environment("tools", "the compiler and libraries", _listed_packages())
 
 
 def browser_environment() -> Path:
     """For the test of report.html. Apart from the tools, since no run needs its 600 MB."""
     packages = ["firefox", "geckodriver", "gtk3", "alsa-lib", "dbus", "fonts-conda-forge"]
+    return _conda_environment("browser", "the browser", packages)
 
-    def create(entry: Entry) -> None:
-        _create(entry, packages, "could not install the browser")
 
-    return _ensure(f"browser-{short_hash(*packages)}", "a browser", create, ("bin/*", *_LIBRARIES))
+def _conda_environment(name: str, what: str, packages: Sequence[str]) -> Path:
+    create = partial(_create, packages=packages, failure=f"could not install {what}")
+    return _ensure(f"{name}-{short_hash(*packages)}", what, create, ("bin/*", *_LIBRARIES))
 
 
 def torch_environment(version: str) -> Path:
@@ -135,9 +131,9 @@ def _ensure(name: str, what: str, create: Callable[[Entry], None], watched: Sequ
     return entry.folder
 
 
-def _packages_in(recipe: Path) -> list[str]:
-    """Only micromamba reads the file's sel() lines, so they are read here for all three."""
-    listed = recipe.read_text(encoding="utf-8").partition("\ndependencies:")[2]
+def _listed_packages() -> list[str]:
+    """Only micromamba reads environment.yml's sel() lines, so they are read here for all three."""
+    listed = (ROOT / "environment.yml").read_text(encoding="utf-8").partition("\ndependencies:")[2]
     system = "osx" if sys.platform == "darwin" else sys.platform
     rows = re.findall(r"^ *- (?:sel\((\w+)\): )?(\S+)", listed, re.MULTILINE)
     return [package for only, package in rows if only in ("", system)]

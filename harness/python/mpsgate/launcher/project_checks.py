@@ -2,19 +2,20 @@
 
 from __future__ import annotations
 
-import json
 import os
 import subprocess
 import sys
 import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 
 from mpsgate.launcher import SetupError
 from mpsgate.launcher.build import job_count
 from mpsgate.launcher.setup import Setup, cmake_setting, prepare
 from mpsgate.launcher.sources import INSTALLED, PRODUCT, ROOT, TESTS, files_in
+from mpsgate.launcher.units import compiled_units, tidy
 
 
 def run_checks(python: str | Path | None, names: Sequence[str]) -> int:
@@ -50,13 +51,13 @@ def _passes(setup: Setup, *command: str | Path) -> bool:
 
 
 def _gtest(setup: Setup) -> bool:
-    programs = sorted(setup.build.glob("bin/*_tests"))
-    passed = [_passes(setup, program, "--gtest_brief=1") for program in programs]
-    return bool(passed) and all(passed)
+    options = ["--output-on-failure", "--no-tests=error", f"-j{job_count()}"]
+    return _passes(setup, _tool(setup, "ctest"), "--test-dir", setup.build, *options)
 
 
 def _pytest(setup: Setup) -> bool:
-    return _passes(setup, setup.python, "-m", "pytest", "--durations=10")
+    options = ["--durations=10", "--dist=loadgroup", "--no-loadscope-reorder", f"-n{job_count()}"]
+    return _passes(setup, setup.python, "-m", "pytest", *options)
 
 
 def _clang_format(setup: Setup) -> bool:
@@ -68,21 +69,12 @@ def _clang_tidy(setup: Setup) -> bool | None:
     if sys.platform == "darwin":
         print("clang-tidy cannot read the headers that Apple's compiler precompiled")
         return None
-    database = json.loads((setup.build / "compile_commands.json").read_bytes())
-    compiled = {Path(entry["file"]).resolve() for entry in database}
-    files = [file for file in files_in(ROOT, PRODUCT + TESTS) if file in compiled]
-
-    def tidy(file: Path) -> bool:
-        command: list[str | Path] = [_tool(setup, "clang-tidy"), "--quiet", "-p", setup.build, file]
-        done = subprocess.run(command, cwd=ROOT, capture_output=True, text=True, errors="replace")
-        if done.returncode != 0:
-            print(done.stdout + done.stderr, flush=True)
-        return done.returncode == 0
-
+    check = partial(tidy, _tool(setup, "clang-tidy"))
+    units = compiled_units(setup.build)
     with ThreadPoolExecutor(job_count()) as pool:
-        passed = list(pool.map(tidy, files))
-    print(f"{sum(passed)} of {len(passed)} files are clean")
-    return bool(passed) and all(passed)
+        findings = list(filter(None, pool.map(check, units)))
+    print(*findings, f"{len(units) - len(findings)} of {len(units)} units are clean", sep="\n")
+    return bool(units) and not findings
 
 
 def _ruff(setup: Setup) -> bool:

@@ -94,7 +94,7 @@ def build_for_this_process() -> Path:
 def cmake_setting(build: Path, name: str) -> str:
     cache = build / "CMakeCache.txt"
     text = os.fsdecode(cache.read_bytes()) if cache.is_file() else ""
-    found = re.search(rf"^{name}:\w+=(.+)$", text, re.MULTILINE)
+    found = re.search(rf"^{name}:\w+=(.*)$", text, re.MULTILINE)
     if not found:
         raise SetupError(f"{build} is not a build of mpsgate: CMakeCache.txt has no {name}")
     return found[1]
