@@ -6,7 +6,6 @@
 
 #include "harness/core/text.h"
 #include "reports/asked_for.h"
-#include "reports/report.h"
 #include "reports/requirements.h"
 
 namespace mpsgate::reports {
@@ -211,17 +210,11 @@ void add_notes(Gate& gate) {
 
 } // namespace
 
-std::string_view label_of(Status status) {
-  constexpr std::array<std::string_view, 5> kLabels{
-      "PASS", "FAIL", "UNVERIFIED", "SKIP", "MISSING"};
-  return kLabels.at(static_cast<std::size_t>(status));
-}
-
-int Gate::exit_status() const {
+Status Gate::status() const {
   if (tally.counts.failed() > 0) {
-    return kExitFailed;
+    return Status::kFail;
   }
-  return problems.empty() ? kExitPassed : kExitUnverified;
+  return problems.empty() ? Status::kPass : Status::kUnverified;
 }
 
 std::size_t Gate::count(Coverage coverage) const {

@@ -8,14 +8,10 @@
 
 #include "reports/compare.h"
 #include "reports/config.h"
+#include "reports/status.h"
 #include "reports/tally.h"
 
 namespace mpsgate::reports {
-
-// A suite on a runner.
-enum class Status : std::uint8_t { kPass, kFail, kUnverified, kSkip, kMissing };
-
-std::string_view label_of(Status status);
 
 struct SuiteOnRunner {
   Status status = Status::kSkip;
@@ -44,7 +40,7 @@ struct Gate {
   std::vector<Disagreement> disagreements;
   std::optional<std::vector<Change>> changes; // with --against
 
-  int exit_status() const;
+  Status status() const;
   std::size_t count(Coverage coverage) const;
   // Whether a case passed on a device that is neither simulated nor the CPU,
   // with no fault injected.

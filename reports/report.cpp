@@ -115,7 +115,7 @@ int write_reports(const ReportOptions& options, std::ostream& terminal) {
     write_for_github(gate, out, terminal);
   }
   terminal << to_terminal(gate, options) << std::flush;
-  return gate.exit_status();
+  return row_of(gate.status()).exit_status;
 }
 
 } // namespace mpsgate::reports

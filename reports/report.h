@@ -4,12 +4,9 @@
 #include <iosfwd>
 #include <vector>
 
-namespace mpsgate::reports {
+#include "reports/status.h"
 
-inline constexpr int kExitPassed = 0;
-inline constexpr int kExitFailed = 1;
-inline constexpr int kExitUsage = 2;
-inline constexpr int kExitUnverified = 3;
+namespace mpsgate::reports {
 
 struct ReportOptions {
   // Run folders, or folders with run folders below them.

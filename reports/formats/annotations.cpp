@@ -4,7 +4,6 @@
 #include "harness/core/text.h"
 #include "reports/formats/content.h"
 #include "reports/formats/formats.h"
-#include "reports/report.h"
 
 namespace mpsgate::reports {
 namespace {
@@ -32,9 +31,10 @@ std::string command(
 } // namespace
 
 std::string to_annotations(const Gate& gate) {
-  const auto title = fmt::format("mpsgate {}", verdict_word(gate));
+  const auto title =
+      fmt::format("mpsgate {}", row_of(gate.status()).conclusion);
   std::vector<std::string> errors{command(
-      gate.exit_status() == kExitPassed ? "notice" : "error", title,
+      gate.status() == Status::kPass ? "notice" : "error", title,
       verdict_summary(gate))};
   for (std::size_t i = 0;
        i < gate.problems.size() && errors.size() < kPerKind / 2; ++i) {

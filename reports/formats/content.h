@@ -12,8 +12,19 @@ namespace mpsgate::reports {
 
 struct Cell {
   std::string text;
-  std::string_view status; // "PASS", shown before the text
+  std::string_view label; // "XPASS", shown before the text
+  Status status = Status::kPass; // gives the label its colour
   bool is_code = false;
+
+  static Cell of(Status status, std::string text = {}) {
+    return {std::move(text), row_of(status).label, status};
+  }
+  static Cell of(Verdict verdict, std::string text = {}) {
+    return {std::move(text), row_of(verdict).label, status_of(verdict)};
+  }
+  static Cell code(std::string text) {
+    return {.text = std::move(text), .is_code = true};
+  }
 };
 
 struct Table {
@@ -32,10 +43,7 @@ std::vector<Table> detail_tables(const Gate& gate);
 // The failures past the first `shown`, one row for each kind.
 Table further_findings(const Gate& gate, std::size_t shown);
 
-// "PASSED", "FAILED" or "UNVERIFIED"
-std::string_view verdict_word(const Gate& gate);
-
-// What follows that word.
+// What follows "PASSED", "FAILED" or "UNVERIFIED" in the last line.
 std::string verdict_summary(const Gate& gate);
 
 std::string headline(const Gate& gate);

@@ -10,10 +10,6 @@
 namespace mpsgate::reports {
 namespace {
 
-Cell code(std::string text) {
-  return {.text = std::move(text), .is_code = true};
-}
-
 std::string suite_and_op(const std::string& suite, const std::string& op) {
   return op.empty() ? suite : fmt::format("{}: {}", suite, op);
 }
@@ -66,7 +62,7 @@ Table changes_table(const std::vector<Change>& changes) {
          {suite_and_op(change.suite, change.op)},
          {with_commas(change.cases)},
          {change.cause},
-         code(change.example)});
+         Cell::code(change.example)});
   }
   if (changes.empty()) {
     table = {
@@ -83,14 +79,16 @@ Cell chip_verdict(
     const std::vector<std::size_t>& runners,
     const Disagreement& disagreement) {
   std::map<std::string_view, std::vector<std::string>> names;
+  Cell last{"not run"};
   for (const auto index : runners) {
     if (const auto verdict = disagreement.verdicts[index]) {
       names[row_of(*verdict).label].push_back(
           gate.tally.runners[index].runner.name);
+      last = Cell::of(*verdict);
     }
   }
   if (names.size() < 2) {
-    return names.empty() ? Cell{"not run"} : Cell{"", names.begin()->first};
+    return last;
   }
   std::vector<std::string> parts;
   parts.reserve(names.size());
@@ -121,7 +119,7 @@ Table disagreements_table(const Gate& gate) {
     for (const auto& [chip, runners] : runners_by_chip) {
       cells.push_back(chip_verdict(gate, runners, disagreement));
     }
-    cells.push_back(code(disagreement.example));
+    cells.push_back(Cell::code(disagreement.example));
   }
   return table;
 }
@@ -155,7 +153,7 @@ Table fixed_table(const Gate& gate) {
     table.rows.push_back(
         {{fixed.entry->place},
          {fixed.runner},
-         {with_commas(fixed.passed), "XPASS"},
+         Cell::of(Verdict::kXpass, with_commas(fixed.passed)),
          {with_commas(fixed.still_failing)},
          {fixed.entry->reason}});
   }
@@ -212,7 +210,7 @@ Table observations_table(const Gate& gate) {
   Table table{"Observed on each runner", {"Case", "Runner", "Observed"}};
   for (const auto& [key, runners] : chips) {
     table.rows.push_back(
-        {code(key.first), {some_of(runners, 3)}, {key.second}});
+        {Cell::code(key.first), {some_of(runners, 3)}, {key.second}});
   }
   return table;
 }
@@ -258,7 +256,7 @@ Table further_findings(const Gate& gate, std::size_t shown) {
     const auto& [suite, verdict, cause] = key;
     table.rows.push_back(
         {{suite},
-         {cause, row_of(verdict).label},
+         Cell::of(verdict, cause),
          {with_commas(kind.findings)},
          {with_commas(kind.cases)},
          {some_of(kind.ops, 12)}});

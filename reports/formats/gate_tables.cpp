@@ -24,7 +24,7 @@ Cell status_cell(const SuiteOnRunner& cell) {
   add(counts.passed(), "passed");
   add(counts[Verdict::kXfail], "known");
   add(counts[Verdict::kSkip], "skipped");
-  return {fmt::format("{}", fmt::join(parts, ", ")), label_of(cell.status)};
+  return Cell::of(cell.status, fmt::to_string(fmt::join(parts, ", ")));
 }
 
 Table local_only_table(const Gate& gate) {
@@ -79,7 +79,7 @@ Table trouble_table(const Gate& gate) {
         status != Status::kFail && suites.size() > kMaxAlikeRows;
     for (const auto& suite : share_row ? std::vector{shared} : suites) {
       table.rows.push_back(
-          {{suite}, {some_of(runners)}, {"", label_of(status)}, {why}});
+          {{suite}, {some_of(runners)}, Cell::of(status), {why}});
     }
   }
   return table;

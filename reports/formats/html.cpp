@@ -42,7 +42,7 @@ PageJson table_json(const Table& table, std::size_t max_rows) {
     for (const auto& cell : table.rows[i]) {
       cells.push_back(
           {{"text", one_line(cell.text, kPageCellColumns)},
-           {"status", cell.status},
+           {"status", cell.label},
            {"code", cell.is_code}});
     }
   }
@@ -149,7 +149,7 @@ std::string script_data(const Gate& gate) {
 
 std::string to_html(const Gate& gate) {
   PageJson page{
-      {"verdict", verdict_word(gate)},
+      {"verdict", row_of(gate.status()).conclusion},
       {"summary", verdict_summary(gate)},
       {"headline", headline(gate)},
       {"legend", kLegend},

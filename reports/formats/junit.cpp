@@ -116,7 +116,7 @@ void add_suite(
   if (suite == runner.suites.end() || cell.status == Status::kMissing) {
     document.add_test(
         name, "skipped",
-        fmt::format("{}: {}", label_of(cell.status), cell.why));
+        fmt::format("{}: {}", row_of(cell.status).label, cell.why));
   }
   if (suite == runner.suites.end()) {
     return;

@@ -84,10 +84,10 @@ std::string code_block(
 std::string row_text(const std::vector<Cell>& row) {
   std::string line = "|";
   for (const auto& cell : row) {
-    if (!cell.status.empty()) {
-      line += cell.status == "PASS" || cell.status == "SKIP"
-          ? fmt::format(" {}", cell.status)
-          : fmt::format(" **{}**", cell.status);
+    if (!cell.label.empty()) {
+      line += cell.label == "PASS" || cell.label == "SKIP"
+          ? fmt::format(" {}", cell.label)
+          : fmt::format(" **{}**", cell.label);
     }
     if (!cell.text.empty()) {
       line += ' ' +
@@ -176,8 +176,8 @@ std::string to_markdown(const Gate& gate, std::size_t max_bytes) {
   for (std::size_t rows = 16'384;; rows /= 2) {
     const auto detail_rows = rows / 16;
     auto text = fmt::format(
-        "## mpsgate: {}\n\n{}\n\n{}**Full gate: {}**\n\n", verdict_word(gate),
-        verdict_summary(gate),
+        "## mpsgate: {}\n\n{}\n\n{}**Full gate: {}**\n\n",
+        row_of(gate.status()).conclusion, verdict_summary(gate),
         list_text(gate.problems, std::max<std::size_t>(rows, 5), "**Unmet:** "),
         headline(gate));
     for (const auto& table : main_tables) {

@@ -100,7 +100,7 @@ Json suite_json(const Gate& gate, const SuiteRow& row) {
   for (std::size_t i = 0; i < row.runners.size(); ++i) {
     const auto& cell = row.runners[i];
     runners[gate.tally.runners[i].runner.name] = {
-        {"status", label_of(cell.status)},
+        {"status", row_of(cell.status).label},
         {"why", cell.why},
         {"required", cell.required},
         {"totals", totals_json(cell.counts)}};
@@ -173,8 +173,8 @@ std::string to_results_json(const Gate& gate) {
   const auto& tally = gate.tally;
   Json json{
       {"format", 1},
-      {"verdict", verdict_word(gate)},
-      {"exit_status", gate.exit_status()},
+      {"verdict", row_of(gate.status()).conclusion},
+      {"exit_status", row_of(gate.status()).exit_status},
       {"hardware_verified", gate.verified_hardware()},
       {"runner", common_runner_json(gate)},
       {"totals", totals_json(tally.counts)},

@@ -21,15 +21,6 @@ std::size_t columns_of(const std::string& text) {
   return width - (fmt::formatted_size("{:<{}}", text, width) - text.size());
 }
 
-std::string_view color_of(std::string_view status) {
-  if (status.starts_with("PASS") || status == "XPASS") {
-    return "32";
-  }
-  const bool is_red = status.starts_with("FAIL") || status == "CRASH" ||
-      status == "TIMEOUT" || status == "FLAKY";
-  return is_red ? "1;31" : "33";
-}
-
 class Screen {
  public:
   explicit Screen(bool color) : color_(color) {}
@@ -73,10 +64,10 @@ class Screen {
     for (auto& row : rows) {
       for (std::size_t i = 0; i < row.size(); ++i) {
         auto& cell = row[i];
-        cell.text = (cell.status.empty() || cell.text.empty() ? "" : " ") +
+        cell.text = (cell.label.empty() || cell.text.empty() ? "" : " ") +
             one_line(cell.text, kCellColumns);
         widths[i] =
-            std::max(widths[i], cell.status.size() + columns_of(cell.text));
+            std::max(widths[i], cell.label.size() + columns_of(cell.text));
       }
     }
     for (const auto& row : rows) {
@@ -104,11 +95,11 @@ class Screen {
     for (std::size_t i = 0; i < row.size(); ++i) {
       const auto& cell = row[i];
       text += "  ";
-      if (!cell.status.empty()) {
-        text += paint(cell.status, color_of(cell.status));
+      if (!cell.label.empty()) {
+        text += paint(cell.label, row_of(cell.status).color);
       }
       text += is_header ? paint(cell.text, "2") : cell.text;
-      text.append(widths[i] - cell.status.size() - columns_of(cell.text), ' ');
+      text.append(widths[i] - cell.label.size() - columns_of(cell.text), ' ');
     }
     return text;
   }
@@ -123,7 +114,8 @@ void print_findings(Screen& screen, const Gate& gate) {
     const auto& finding = gate.tally.findings[i];
     screen.line(
         fmt::format(
-            "{}, {}", screen.paint(finding_title(finding), color_of("FAIL")),
+            "{}, {}",
+            screen.paint(finding_title(finding), row_of(Status::kFail).color),
             finding_extent(gate, finding)));
     for (const auto& line : finding_lines(finding, kDetailLines)) {
       screen.line("  " + line);
@@ -158,7 +150,7 @@ std::string to_terminal(const Gate& gate, const ReportOptions& options) {
   screen.line();
   for (const auto& problem : gate.problems) {
     screen.line(
-        screen.paint("Unmet: ", color_of("UNVERIFIED")) +
+        screen.paint("Unmet: ", row_of(Status::kUnverified).color) +
         one_line(problem, 1000));
   }
   if (!options.tables_only) {
@@ -167,10 +159,11 @@ std::string to_terminal(const Gate& gate, const ReportOptions& options) {
             "Wrote gate.md, report.html, results.json and junit.xml to {}",
             one_line(options.out.string(), 1000)));
   }
-  const auto word = verdict_word(gate);
+  const auto& status = row_of(gate.status());
   screen.line(
       fmt::format(
-          "{}: {}", screen.paint(word, color_of(word)), verdict_summary(gate)));
+          "{}: {}", screen.paint(status.conclusion, status.color),
+          verdict_summary(gate)));
   return screen.take();
 }
 

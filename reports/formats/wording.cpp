@@ -5,20 +5,8 @@
 
 #include "harness/core/text.h"
 #include "reports/formats/content.h"
-#include "reports/report.h"
 
 namespace mpsgate::reports {
-
-std::string_view verdict_word(const Gate& gate) {
-  switch (gate.exit_status()) {
-    case kExitPassed:
-      return "PASSED";
-    case kExitFailed:
-      return "FAILED";
-    default:
-      return "UNVERIFIED";
-  }
-}
 
 std::string verdict_summary(const Gate& gate) {
   const auto& counts = gate.tally.counts;
