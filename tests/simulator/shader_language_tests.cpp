@@ -3,11 +3,6 @@
 namespace mpsgate::simulator::shader_runs {
 namespace {
 
-using testing::Each;
-using testing::ElementsAre;
-using testing::HasSubstr;
-using testing::ThrowsMessage;
-
 TEST(ShaderLanguage, PackedVectorsHaveNoPaddingAndComputeLikeOthers) {
   const char* body = R"(
       device packed_int3* p = (device packed_int3*)d;

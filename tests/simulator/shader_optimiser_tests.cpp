@@ -5,11 +5,6 @@
 namespace mpsgate::simulator::shader_runs {
 namespace {
 
-using testing::Each;
-using testing::ElementsAre;
-using testing::HasSubstr;
-using testing::ThrowsMessage;
-
 // Each test runs on a kernel's plain build, and on its optimised one.
 class ShaderBuild : public testing::TestWithParam<bool> {
  protected:
@@ -50,7 +45,7 @@ TEST_P(ShaderBuild, BoundsAreExactToTheByte) {
   EXPECT_THAT(data, ElementsAre(2, 2, 2, 1));
 }
 
-TEST_P(ShaderBuild, ChecksEveryKindOfAccess) {
+TEST_P(ShaderBuild, ChecksEveryFormOfAccess) {
   for (const char* body :
        {"int unused = d[4];", "d[1 - int(i)] = 0;",
         "int4 v = ((device int4*)d)[i];", "d[0] = ((constant int2*)d)[2][i];",

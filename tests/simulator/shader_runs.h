@@ -10,10 +10,14 @@
 #include "fixtures/simulator/shader/errors.h"
 #include "fixtures/simulator/shader/library.h"
 
-// Runs shaders straight through the runner, with no torch or Metal API between.
+// Runs shaders directly, with no torch or Metal API between.
 
 namespace mpsgate::simulator::shader_runs {
 
+using testing::Each;
+using testing::ElementsAre;
+using testing::HasSubstr;
+using testing::ThrowsMessage;
 using Ints = std::vector<int>;
 
 inline Ints counting(std::size_t size) {

@@ -1,19 +1,16 @@
 #include <ATen/ATen.h>
-#include <fmt/format.h>
 
 #include "fixtures/counters.h"
 #include "fixtures/metal/metal.h"
 #include "fixtures/simulator/chip.h"
-#include "fixtures/simulator/shader/library.h"
 #include "tests/simulator/errors.h"
+#include "tests/simulator/shader_runs.h"
 
+namespace mpsgate::simulator::shader_runs {
 namespace {
 
-namespace metal = mpsgate::metal;
-using testing::ElementsAre;
 using testing::ElementsAreArray;
 using testing::IsEmpty;
-using Ints = std::vector<int>;
 
 // Runs kernel `k` over a buffer that holds 0, 1, 2 and so on.
 Ints run(
@@ -29,19 +26,14 @@ Ints run(
   return {host.data_ptr<int>(), host.data_ptr<int>() + size};
 }
 
-Ints run_body(std::string_view body, std::int64_t size) {
-  return run(
-      fmt::format(
-          "kernel void k(device int* d, uint i [[thread_position_in_grid]]) {{ "
-          "{} }}",
-          body),
-      size, {size});
+Ints run_body(const std::string& body, std::int64_t size) {
+  return run(kernel_of(body), size, {size});
 }
 
 class Shader : public testing::Test {
   void SetUp() override {
-    mpsgate::simulator::select_chip("m4");
-    mpsgate::take_device_notes(at::kMPS);
+    select_chip("m4");
+    take_device_notes(at::kMPS);
   }
 };
 
@@ -52,22 +44,22 @@ TEST_F(Shader, InactiveLanesFollowTheChip) {
   Ints own = zeros;
   std::iota(own.begin() + 14, own.end(), 14);
   EXPECT_THAT(run_body(body, 22), ElementsAreArray(zeros));
-  mpsgate::simulator::select_chip("m1");
+  select_chip("m1");
   EXPECT_THAT(run_body(body, 22), ElementsAreArray(own));
-  EXPECT_THROW(mpsgate::simulator::select_chip("m3"), std::invalid_argument);
+  EXPECT_THROW(select_chip("m3"), std::invalid_argument);
 }
 
 TEST_F(Shader, ReportsOnlyAResultThatDependsOnAnInactiveLane) {
   const char* guarded =
       "int v = simd_shuffle_down(d[i], 1); d[i] += i < 2 ? v : 0;";
   EXPECT_THAT(run_body(guarded, 3), ElementsAre(1, 3, 2));
-  EXPECT_THAT(mpsgate::take_device_notes(at::kMPS), IsEmpty());
+  EXPECT_THAT(take_device_notes(at::kMPS), IsEmpty());
   // On this chip the zero does no harm, but nothing promises it.
   EXPECT_THAT(
       run_body("d[i] = max(d[i], simd_shuffle_down(d[i], 1));", 3),
       ElementsAre(1, 2, 2));
   EXPECT_THAT(
-      mpsgate::take_device_notes(at::kMPS),
+      take_device_notes(at::kMPS),
       ElementsAre("the result depends on an inactive lane"));
 }
 
@@ -126,7 +118,7 @@ TEST_F(Shader, ReportsAnAccessOutsideABufferAndRecovers) {
 }
 
 TEST_F(Shader, ALibraryKnowsItsOwnExtent) {
-  const auto& module = mpsgate::simulator::load_library("kernel void k() {}");
+  const auto& module = load_library("kernel void k() {}");
   EXPECT_GT(module.image_end - module.image_begin, 0);
   EXPECT_LT(module.image_end - module.image_begin, 1 << 20);
 }
@@ -198,3 +190,4 @@ TEST_F(Shader, NamesWhatItCannotModel) {
 }
 
 } // namespace
+} // namespace mpsgate::simulator::shader_runs

@@ -1,24 +1,65 @@
+// `mirror` is a PrivateUse1 device that has every op, and runs the CPU's kernel
+// for each. It links nothing of mpsgate, as a third party's backend would not.
+
 #include <ATen/ATen.h>
 #include <ATen/CPUGeneratorImpl.h>
-#include <ATen/EmptyTensor.h>
 #include <ATen/detail/PrivateUse1HooksInterface.h>
-#include <torch/library.h>
+#include <c10/core/CPUAllocator.h>
 
-#include <set>
-
-#include "twins.h"
+#include "fixtures/cpu_bridge.h"
 
 namespace mirror {
 namespace {
 
-using c10::DispatchKey;
+namespace bridge = mpsgate::bridge;
 
-constexpr c10::DispatchKeySet kOnDevice(DispatchKey::PrivateUse1);
-constexpr c10::DispatchKeySet kOnHost(DispatchKey::CPU);
+const c10::Device kDevice(c10::kPrivateUse1, 0);
 
-// Composites that would look for a kernel of this device's own.
-const std::set<std::string> kRunWhole{
-    "aten::_convolution", "aten::convolution", "aten::convolution_backward"};
+// A storage's data pointer is that of its CPU storage, which is its context.
+struct Memory final : c10::Allocator {
+  static constexpr c10::DeviceType kDeviceType = c10::kPrivateUse1;
+  static constexpr c10::DispatchKey kBackend = c10::DispatchKey::PrivateUse1;
+  static constexpr const char* kNotDense = "mirror has dense tensors only";
+
+  c10::DataPtr allocate(std::size_t bytes) override {
+    return wrap(
+        {c10::Storage::use_byte_size_t(), bytes, c10::GetCPUAllocator(), true});
+  }
+  void copy_data(void* to, const void* from, std::size_t bytes) const override {
+    default_copy_data(to, from, bytes);
+  }
+
+  static c10::Allocator* allocator() {
+    static Memory instance;
+    return &instance;
+  }
+  static void check_dtype(c10::ScalarType /*dtype*/) {}
+  static void release(void* host) {
+    c10::raw::intrusive_ptr::decref(static_cast<c10::StorageImpl*>(host));
+  }
+  static c10::DataPtr wrap(c10::Storage host) {
+    void* data = host.mutable_data();
+    return {data, host.unsafeReleaseStorageImpl(), release, kDevice};
+  }
+  static c10::Storage host_of(const c10::Storage& device, bool /*written*/) {
+    // Asking for mutable data ends a lazy clone's sharing.
+    if (device.mutable_data_ptr().get_deleter() != release) {
+      auto owner = allocator()->allocate(device.nbytes());
+      if (device.data() != nullptr) {
+        allocator()->copy_data(owner.get(), device.data(), device.nbytes());
+      }
+      device.set_data_ptr_noswap(std::move(owner));
+    }
+    return c10::intrusive_ptr<c10::StorageImpl>::reclaim_copy(
+        static_cast<c10::StorageImpl*>(device.data_ptr().get_context()));
+  }
+  static void follow(const c10::Storage& device, const c10::Storage& host) {
+    if (device.data() != host.data() || device.nbytes() != host.nbytes()) {
+      device.set_data_ptr_noswap(wrap(host));
+      device.set_nbytes(host.nbytes());
+    }
+  }
+};
 
 struct Guard final : c10::impl::NoOpDeviceGuardImpl<c10::kPrivateUse1> {
   c10::Device getDevice() const override {
@@ -55,69 +96,20 @@ struct Hooks final : at::PrivateUse1HooksInterface {
   }
 };
 
-template <class Convert>
-void convert_tensors(c10::IValue& value, const Convert& convert) {
-  if (value.isTensor()) {
-    value.toTensor() = convert(value.toTensor());
-  } else if (value.isTensorList() || value.isOptionalTensorList()) {
-    // A new list, since the caller shares the old one.
-    c10::impl::GenericList list(value.toList().elementType());
-    for (c10::IValue item : value.toListRef()) {
-      convert_tensors(item, convert);
-      list.push_back(item);
-    }
-    value = list;
-  }
-}
-
 void run_cpu_kernel(const c10::OperatorHandle& op, torch::jit::Stack* stack) {
-  Twins twins;
-  auto first = stack->size() - op.schema().arguments().size();
-  for (auto& value : std::span(*stack).subspan(first)) {
+  bridge::HostViews<Memory> views;
+  for (auto& value : std::span(*stack).last(op.schema().arguments().size())) {
     if (value.isDevice()) {
       value = c10::Device(c10::kCPU);
     } else if (value.isStorage()) {
-      value = twins.to_host(value.toStorage());
+      value = views.to_host(value.toStorage(), /*written=*/true);
     } else {
-      convert_tensors(value, [&](const at::Tensor& tensor) {
-        return twins.to_host(tensor);
+      bridge::convert_tensors(value, [&](const at::Tensor& tensor) {
+        return views.to_host(tensor, /*written=*/true);
       });
     }
   }
-  try {
-    op.redispatchBoxed(kOnHost, stack);
-  } catch (...) {
-    twins.write_back(); // a resize may have freed the old memory
-    throw;
-  }
-  twins.write_back();
-  for (auto& value : std::span(*stack).subspan(first)) {
-    convert_tensors(value, [&](const at::Tensor& tensor) {
-      return twins.to_device(tensor);
-    });
-  }
-}
-
-at::Tensor empty(
-    at::IntArrayRef sizes,
-    std::optional<at::ScalarType> dtype,
-    std::optional<at::Layout> /*layout*/,
-    std::optional<at::Device> /*device*/,
-    std::optional<bool> /*pinned*/,
-    std::optional<at::MemoryFormat> format) {
-  return at::detail::empty_generic(
-      sizes, allocator(), kOnDevice, c10::dtype_or_default(dtype), format);
-}
-
-at::Tensor empty_strided(
-    at::IntArrayRef sizes,
-    at::IntArrayRef strides,
-    std::optional<at::ScalarType> dtype,
-    std::optional<at::Layout> /*layout*/,
-    std::optional<at::Device> /*device*/,
-    std::optional<bool> /*pinned*/) {
-  return at::detail::empty_strided_generic(
-      sizes, strides, allocator(), kOnDevice, c10::dtype_or_default(dtype));
+  views.run(op, *stack);
 }
 
 at::Tensor&
@@ -131,9 +123,9 @@ copy(at::Tensor& to, const at::Tensor& from, bool /*non_blocking*/) {
     std::memcpy(to.mutable_data_ptr(), from.const_data_ptr(), to.nbytes());
     return to;
   }
-  Twins twins;
-  auto host = twins.to_host(to);
-  at::native::copy_(host, twins.to_host(from), false);
+  bridge::HostViews<Memory> views;
+  auto host = views.to_host(to, /*written=*/true);
+  at::native::copy_(host, views.to_host(from, /*written=*/false), false);
   return to;
 }
 
@@ -156,11 +148,9 @@ TORCH_LIBRARY_IMPL(aten, PrivateUse1, aten) {
       c10::kPrivateUse1, &guard);
   static Hooks hooks;
   c10::register_privateuse1_backend("mirror");
-  c10::SetAllocator(c10::kPrivateUse1, allocator());
+  c10::SetAllocator(c10::kPrivateUse1, Memory::allocator());
   at::RegisterPrivateUse1HooksInterface(&hooks);
 
-  aten.impl("empty.memory_format", TORCH_FN(empty));
-  aten.impl("empty_strided", TORCH_FN(empty_strided));
   aten.impl("copy_", TORCH_FN(copy));
   aten.impl("_fused_sdp_choice", TORCH_FN(choose_attention));
   // Views touch no element, so the CPU's kernels take this device's tensors.
@@ -168,18 +158,9 @@ TORCH_LIBRARY_IMPL(aten, PrivateUse1, aten) {
   aten.impl("view", TORCH_FN(at::native::view));
   aten.impl("_reshape_alias", TORCH_FN(at::native::_reshape_alias));
 
-  auto& dispatcher = c10::Dispatcher::singleton();
-  for (const auto& name : dispatcher.getAllOpNames()) {
-    auto op = dispatcher.findSchema(name);
-    if (op && name.getNamespace() == "aten" &&
-        !op->hasKernelForDispatchKey(DispatchKey::PrivateUse1) &&
-        (op->hasKernelForDispatchKey(DispatchKey::CPU) ||
-         kRunWhole.contains(name.name))) {
-      aten.impl(
-          c10::toString(name).c_str(),
-          torch::CppFunction::makeFromBoxedFunction<run_cpu_kernel>());
-    }
-  }
+  bridge::register_kernels<Memory>(aten, [](const auto& /*schema*/) {
+    return torch::CppFunction::makeFromBoxedFunction<run_cpu_kernel>();
+  });
 }
 
 } // namespace
