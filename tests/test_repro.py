@@ -104,7 +104,7 @@ def test_a_segfault_or_hang_costs_only_its_case(mpsgate, fault, op, verdict):
 SCRIPT = """
 import ctypes, sys, torch
 ctypes.CDLL(sys.argv[1] + "/libmpsgate_simulator.so").mpsgate_simulator_start(b"")
-faults = ctypes.CDLL(sys.argv[1] + "/libmpsgate_engine.so")
+faults = ctypes.CDLL(sys.argv[1] + "/libmpsgate_suites.so")
 assert not faults.mpsgate_faults_enable(b"pytorch#190052", b"mps")
 value = torch.tensor(2**24 + 1)
 print(value.abs().item(), value.to("mps").abs().item())

@@ -2,10 +2,10 @@
 
 #include <fmt/format.h>
 
-#include <algorithm>
 #include <regex>
 
 #include "harness/core/setup.h"
+#include "harness/core/text.h"
 
 namespace mpsgate::core {
 namespace {
@@ -31,10 +31,7 @@ std::optional<Thread> parse_thread(std::string_view text) {
   if (text.size() > kLongestLink) {
     return std::nullopt;
   }
-  std::string lower(text);
-  std::ranges::transform(lower, lower.begin(), [](unsigned char letter) {
-    return std::tolower(letter);
-  });
+  const auto lower = lower_case(text);
   std::smatch parts;
   if (!std::regex_match(lower, parts, kLink) &&
       !std::regex_match(lower, parts, kShort)) {
@@ -45,30 +42,28 @@ std::optional<Thread> parse_thread(std::string_view text) {
 }
 
 std::string link_of(const Issue& issue) {
-  auto thread = parse_thread(issue.name).value();
+  auto thread = parse_thread(issue["name"]).value();
   // GitHub forwards this to a pull request of the same number.
   return fmt::format(
       "https://github.com/{}/issues/{}", thread.repository, thread.number);
 }
 
-const Issue& find_issue(
-    const std::vector<Issue>& issues,
-    const Thread& thread) {
-  auto is_it = [&](const std::string& name) { return names(name, thread); };
-  auto found = std::ranges::find_if(issues, is_it, &Issue::name);
-  if (found == issues.end()) {
-    found = std::ranges::find_if(issues, [&](const Issue& issue) {
-      return std::ranges::any_of(issue.also, is_it);
-    });
+Issue find_issue(const nlohmann::json& catalogue, const Thread& thread) {
+  // An entry's own name comes before another's mention of it.
+  for (const char* key : {"name", "also"}) {
+    for (const auto& entry : catalogue) {
+      // nlohmann iterates over a string as over a list of that one string.
+      for (const auto& name : entry.at(key)) {
+        if (names(name, thread)) {
+          return {.fields = entry};
+        }
+      }
+    }
   }
-  if (found == issues.end()) {
-    throw SetupError(
-        fmt::format(
-            "the catalogue has no issue {}#{}; `mpsgate list issues` names "
-            "them",
-            thread.repository, thread.number));
-  }
-  return *found;
+  throw SetupError(
+      fmt::format(
+          "the catalogue has no issue {}#{}; `mpsgate list issues` names them",
+          thread.repository, thread.number));
 }
 
 } // namespace mpsgate::core

@@ -13,8 +13,8 @@
 namespace mpsgate::core {
 namespace {
 
-// On both sides, so that a kernel that overruns a neighbouring buffer crashes
-// before it reaches other cases' results.
+// Unmapped memory on both sides of the mailbox, so that a kernel that overruns
+// a neighbouring buffer crashes before it reaches other cases' results.
 constexpr std::size_t kFenceBytes = 1 << 20;
 constexpr std::size_t kReservedBytes = sizeof(Mailbox) + 2 * kFenceBytes;
 

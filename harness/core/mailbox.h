@@ -16,7 +16,7 @@ namespace mpsgate::core {
 inline constexpr int kSocketFd = 3; // requests in; a byte out wakes the reader
 inline constexpr int kMailboxFd = 4;
 inline constexpr int kLifelineFd = 5; // closes when the supervisor ends
-inline constexpr int kPrintedFd = 6; // the other end of stderr, never read
+inline constexpr int kPrintedFd = 6; // stderr's pipe, to see if it holds text
 
 // Memory that a worker shares with the supervisor. Replies go through it, so
 // one costs no system call and outlives the worker that wrote it. All zeros is
@@ -36,7 +36,7 @@ class Mailbox {
   void read(std::string& bytes);
 
   std::atomic<Phase> phase;
-  std::atomic<bool> stderr_was_read; // set before each read of the worker's
+  std::atomic<bool> stderr_was_read; // set before the supervisor reads it
 
  private:
   alignas(128) std::atomic<std::uint64_t> written_;

@@ -10,7 +10,8 @@
 #include "harness/core/setup.h"
 
 // What the supervisor and a worker say to each other. Both are from one build,
-// so the encoding has no version.
+// so the encoding has no version. A new message or field needs no more code:
+// these are aggregates, whose fields Boost.PFR hands to cereal.
 namespace mpsgate::core {
 
 // Where cases come from: a whole group, or one case if `id` is set. With an id,
@@ -32,25 +33,27 @@ struct SuiteFacts {
 // Requests, each with the replies that it gets. Any of them can get Refused.
 // The first is a Setup, which gets Loaded and then Opened.
 
-struct ListGroups { // Names
+enum class Topic : std::uint8_t {
+  kGroups,
+  kOps, // of the suite's cases, before any filter
+  kDescription, // one text, from Suite::describe
+  kFaults, // one text, in JSON; of no suite
+};
+struct Ask { // Names
+  Topic topic = Topic::kGroups;
   std::string suite;
 };
 struct ListCases { // Listing
   Source source;
 };
-struct ListOps { // Names: the ops of a suite's cases, before any filter
-  std::string suite;
-};
-struct DescribeCoverage {}; // Names: one text
-struct DescribeCatalogue {}; // Names: the issues, then the faults, as JSON
 struct SwitchFaults { // Names: none
   std::vector<std::string> faults; // in place of those that are on
 };
 struct RunListed { // Started and Finished for each case, then Done
   std::vector<std::uint32_t> indices; // into the last Listing
-  bool in_batches = false; // allows Ahead between the cases
+  bool in_batches = false; // allows InBatch between the cases
 };
-struct Proceed {}; // answers a Finished or an Ahead that has `printed` set
+struct Proceed {}; // answers a reply that has `printed` set
 struct ShrinkCase { // ShrinkStep
   std::string id;
 };
@@ -65,11 +68,8 @@ struct WriteScripts { // Written
 
 using Request = std::variant<
     Setup,
-    ListGroups,
+    Ask,
     ListCases,
-    ListOps,
-    DescribeCoverage,
-    DescribeCatalogue,
     SwitchFaults,
     RunListed,
     Proceed,
@@ -106,10 +106,10 @@ struct Finished {
   // so the text cannot be mistaken for the next case's.
   bool printed = false;
 };
-// The worker is busy with a batch, so what goes wrong now has no one case.
-struct Ahead {
+// The worker is busy with a batch, so a crash now cannot be pinned on one case.
+struct InBatch {
   std::uint32_t touched = 0; // how many of the request's cases, from its start
-  std::string error; // what the device raised; Done follows
+  std::optional<Outcome> error; // what the device raised; Done follows
   bool printed = false; // as in Finished
 };
 struct Done {
@@ -136,7 +136,7 @@ using Reply = std::variant<
     Listing,
     Started,
     Finished,
-    Ahead,
+    InBatch,
     Done,
     ShrinkStep,
     Written>;

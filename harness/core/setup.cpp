@@ -14,7 +14,7 @@ constexpr std::size_t kMostListed = 8;
 } // namespace
 
 SetupError unknown_name(
-    std::string_view kind,
+    std::string_view noun,
     std::string_view name,
     const std::vector<std::string>& known,
     std::string_view advice) {
@@ -26,7 +26,7 @@ SetupError unknown_name(
       !known.empty() && (known.size() <= kMostListed || advice.empty())) {
     hint = fmt::format("choose from {}", fmt::join(known, ", "));
   }
-  return SetupError(fmt::format("unknown {} '{}'; {}", kind, name, hint));
+  return SetupError(fmt::format("unknown {} '{}'; {}", noun, name, hint));
 }
 
 } // namespace mpsgate::core

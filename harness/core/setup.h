@@ -2,6 +2,7 @@
 
 #include <strings.h>
 
+#include <array>
 #include <cstdint>
 #include <optional>
 #include <stdexcept>
@@ -28,8 +29,12 @@ enum class Hazard : std::uint8_t {
   kThreads, // torch's MPS backend is not thread-safe
 };
 
-// Whose code is running. Only a death in kReference is not the device's: by
-// kJudging the device has run, and has not given the CPU's result.
+// Their names in --allow, in the order of Hazard after kNone.
+inline constexpr std::array kHazards{"large", "hang", "threads"};
+
+// Whose code a worker is running, which decides whom its death is blamed on.
+// Only kReference clears the device: a case reaches kJudging only once the
+// device has given a result that is not the CPU's.
 enum class Phase : std::uint8_t { kDevice, kReference, kJudging };
 
 // Bad usage or set-up. The command line prints it as one line and exits 2.
@@ -44,7 +49,18 @@ inline bool is_calls_file(const std::string& name) {
       strcasecmp(&name[name.size() - kSuffix.size()], ".calls") == 0;
 }
 
-// All that a worker knows of its run.
+#ifdef __APPLE__
+inline constexpr const char* kDefaultDevice = "mps";
+#else
+inline constexpr const char* kDefaultDevice = "sim";
+#endif
+
+// For a name as given to --device.
+constexpr bool is_simulator(std::string_view device) {
+  return device == "sim" || device.starts_with("sim:");
+}
+
+// All that a process needs to know to run cases.
 struct Setup {
   std::string device; // as given to --device; empty to only list cases
   std::vector<std::string> libraries; // opened first, in this order
@@ -58,14 +74,17 @@ struct Setup {
   double timeout_seconds = 60; // per case
   // For the simulator: "14" or "15", or empty for the launcher's choice.
   std::string macos;
-  // Has the simulator leave aside the backend that --source built.
+  // The simulator runs CPU kernels, even where --source built a backend.
   bool cpu_kernels = false;
+  // For the CPU reference. Workers run side by side, so each takes one core.
+  // 0 leaves torch's setting alone.
+  int cpu_threads = 1;
 };
 
 // "unknown op 'ad'; did you mean 'add'?" Where no known name is close, it lists
 // them if they are few, and otherwise gives the advice.
 SetupError unknown_name(
-    std::string_view kind,
+    std::string_view noun,
     std::string_view name,
     const std::vector<std::string>& known,
     std::string_view advice = {});

@@ -134,7 +134,7 @@ std::string printable(std::string_view text) {
 }
 
 std::string one_line(std::string_view text, std::size_t limit) {
-  // Marks that take no column would otherwise make a line of any length.
+  // Cut by bytes first, since combining marks take no column.
   auto line = printable(text.substr(0, 4 * limit + 4));
   std::ranges::replace_if(line, is_control, ' ');
   if (line.size() <= limit) {
@@ -191,6 +191,33 @@ replaced(std::string text, std::string_view from, std::string_view to) {
     return text;
   }
   return result.append(text, start);
+}
+
+std::string_view trimmed(std::string_view text) {
+  text.remove_prefix(std::min(text.find_first_not_of(" \t\r\n"), text.size()));
+  return text.substr(0, text.find_last_not_of(" \t\r\n") + 1);
+}
+
+std::string lower_case(std::string_view text) {
+  std::string lower(text);
+  std::ranges::transform(lower, lower.begin(), [](unsigned char letter) {
+    return std::tolower(letter);
+  });
+  return lower;
+}
+
+std::string op_base_name(std::string_view op) {
+  if (op.starts_with("aten::")) {
+    op.remove_prefix(6);
+  }
+  std::string name(op.substr(0, op.find('.')));
+  if (name.ends_with("__")) {
+    return name.starts_with("__i") ? name.erase(2, 1) : name;
+  }
+  if (name.ends_with('_')) {
+    name.pop_back();
+  }
+  return name;
 }
 
 std::string with_commas(std::uint64_t number) {

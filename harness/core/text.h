@@ -29,6 +29,14 @@ std::string shell_command(const std::vector<std::string>& words);
 std::string
 replaced(std::string text, std::string_view from, std::string_view to);
 
+// Without white space at either end.
+std::string_view trimmed(std::string_view text);
+
+std::string lower_case(std::string_view text);
+
+// `add` for `aten::add_.Tensor`, and `__lshift__` for `__ilshift__.Scalar`.
+std::string op_base_name(std::string_view op);
+
 // "1,234"
 std::string with_commas(std::uint64_t number);
 

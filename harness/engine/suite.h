@@ -22,6 +22,7 @@ struct Context {
   std::uint64_t seed = 0;
   // Whether the device also gets the calls that the CPU refuses.
   bool send_invalid_calls = true;
+  std::vector<Hazard> allowed; // those that the user asked for
   // Every case starts in Phase::kDevice.
   std::function<void(Phase)> enter = [](Phase) {};
 };
@@ -54,6 +55,8 @@ struct Suite {
   // throws std::invalid_argument for a damaged one. Where this is not set, ids
   // start with "<suite>/" and are looked up among the full level's cases.
   std::function<std::optional<Case>(std::string_view id)> rebuild;
+  // What `mpsgate list` prints of this suite beyond its cases, if anything.
+  std::function<std::string()> describe;
 };
 
 // A second suite of the same name adds its groups to the first.

@@ -8,6 +8,7 @@
 #include "harness/engine/mutators/mutators.h"
 #include "harness/engine/seeds/seeds.h"
 #include "harness/engine/suite.h"
+#include "suites/ops/coverage.h"
 #include "suites/ops/packed_weights.h"
 
 namespace mpsgate::suites {
@@ -59,6 +60,7 @@ const bool kRegistered = register_suite({
     .cases = cases_of,
     .groups_are_ops = true,
     .rebuild = rebuild,
+    .describe = op_coverage,
 });
 
 } // namespace

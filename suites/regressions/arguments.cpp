@@ -94,7 +94,7 @@ bool has_two_unequal_strides(const Invocation& call) {
   return strides.size() == 2 && strides[0] != strides[1];
 }
 
-const bool added = add(
+const bool added_arguments = add(
     "ignored arguments",
     {
         {.issue = "pytorch#107116",
@@ -164,7 +164,7 @@ const bool added = add(
                     ignores("scale_grad_by_freq", false)}}},
         {.issue = "pytorch#183825",
          .summary = "layer norm's parameter gradients are wrong when its input needs no gradient",
-         .batch = 1,
+         .survey = 1,
          .call =
              "layer_norm(input=f32[2,4],normalized_shape=[4],weight=f32[4]:grad,bias=f32[4]:grad)/grad",
          .control =
@@ -174,7 +174,7 @@ const bool added = add(
         {.issue = "pytorch#87780",
          .summary = "softplus aborts when beta is an integer, as it is by default",
          .releases = "1.13 nightly",
-         .batch = 2,
+         .survey = 2,
          .call = "softplus(self=f32[1]{0})",
          .right = {0.69315},
          .control = "softplus(self=f32[1],beta=1.5,threshold=20.0)",
@@ -185,7 +185,7 @@ const bool added = add(
         {.issue = "pytorch#175192",
          .summary = "both gradients of linalg.solve are wrong, while its result is right",
          .releases = "2.10.0",
-         .batch = 2,
+         .survey = 2,
          .call = "linalg_solve(A=f32[3,4,4]:definite:grad,B=f32[3,4,2]:grad)/grad",
          .control = "linalg_solve(A=f32[3,4,4]:definite,B=f32[3,4,2])",
          .symptom = {"gradient"},
@@ -196,7 +196,7 @@ const bool added = add(
          .summary = "sum of a 5-D tensor over a negative outer dim adds the wrong elements",
          .releases = "2.4.0",
          .chips = "M1 Max",
-         .batch = 3,
+         .survey = 3,
          .call = "sum.dim_IntList(self=f32[1,2,1,1,1]{1},dim=[-3])",
          .right = {1, 1},
          .control = "sum.dim_IntList(self=f32[1,2,1,1,1],dim=[2])",
@@ -205,7 +205,7 @@ const bool added = add(
          .summary = "an LSTM of several layers gives NaN for a dropout of 1",
          .releases = "2.13.0",
          .chips = "M5 Max",
-         .batch = 3,
+         .survey = 3,
          .run = drop_every_unit,
          .control =
              "lstm.input(input=f32[1,1,1],hx=[f32[1,1,1],f32[1,1,1]],params=[f32[4,1],f32[4,1]],has_biases=False,num_layers=1,dropout=1.0,train=True,bidirectional=False,batch_first=False)",
@@ -219,7 +219,7 @@ const bool added = add(
                     gives(NAN)}}},
         {.issue = "pytorch#96416",
          .summary = "an LSTM's backward pass raises when only its final state has a gradient",
-         .batch = 4,
+         .survey = 4,
          .run = differentiate_final_state,
          .control =
              "lstm.input(input=f32[2,1,1]:-1..1,hx=[f32[1,1,1],f32[1,1,1]],params=[f32[4,1]:-1..1,f32[4,1]:-1..1],has_biases=False,num_layers=1,dropout=0.0,train=True,bidirectional=False,batch_first=False)",
@@ -228,7 +228,7 @@ const bool added = add(
         {.issue = "pytorch#83180",
          .summary = "conv2d is wrong when its two strides differ",
          .releases = "1.13 nightly",
-         .batch = 4,
+         .survey = 4,
          .call = "conv2d(input=f32[1,1,3,6],weight=f32[1,1,3,3],stride=[1,2])",
          .control = "conv2d(input=f32[1,1,3,6],weight=f32[1,1,3,3],stride=[2,2])",
          .fault =
@@ -237,7 +237,7 @@ const bool added = add(
          .summary =
              "batch norm in training, with no weight or bias, gives results about a seventh too small",
          .releases = "1.13 nightly",
-         .batch = 5,
+         .survey = 5,
          .call =
              "batch_norm(input=f32[2,3,2,2],weight=None,bias=None,running_mean=f32[3],running_var=f32[3]:1..2,training=True,momentum=0.1,eps=1e-05,cudnn_enabled=False)",
          .control =
@@ -249,7 +249,7 @@ const bool added = add(
          .summary =
              "the backward pass of a batch-first LSTM takes the sequence length for the batch size, and aborts",
          .releases = "1.14 nightly",
-         .batch = 5,
+         .survey = 5,
          .call =
              "lstm.input(input=f32[2,3,1]:-1..1,hx=[f32[1,2,1],f32[1,2,1]],params=[f32[4,1]:-1..1:grad,f32[4,1]:-1..1:grad],has_biases=False,num_layers=1,dropout=0.0,train=True,bidirectional=False,batch_first=True)/grad",
          .control =

@@ -1,13 +1,12 @@
 // Turns each Regression into a case, a fault and an entry for `repro`.
 
-#include "suites/regressions/catalogue.h"
-
 #include <fmt/format.h>
 #include <fmt/ranges.h>
+#include <nlohmann/json.hpp>
 
-#include <algorithm>
 #include <map>
 
+#include "harness/core/text.h"
 #include "harness/engine/calls/case_id.h"
 #include "harness/engine/calls/dtypes.h"
 #include "harness/engine/cases/cases.h"
@@ -17,13 +16,9 @@
 namespace mpsgate::suites::regressions {
 namespace {
 
-struct Catalogue {
-  std::map<std::string, std::vector<Regression>> by_mechanism;
-  std::vector<Issue> issues;
-};
-
-Catalogue& catalogue() {
-  static Catalogue entries;
+// By mechanism.
+std::map<std::string, std::vector<Regression>>& catalogue() {
+  static std::map<std::string, std::vector<Regression>> entries;
   return entries;
 }
 
@@ -71,7 +66,7 @@ Case case_of(std::string id, const std::string& call_id, const std::vector<doubl
   auto hazard = hazard_of(call);
   return {
       .id = std::move(id),
-      .op = mpsgate::engine::base_name(call.op),
+      .op = op_base_name(call.op),
       .dtype = dtype ? std::string(long_name(*dtype)) : "",
       .run = [call, right](const Context& context) { return check_against(call, right, context); },
       .hazard = hazard == Hazard::kLarge ? Hazard::kNone : hazard};
@@ -79,7 +74,7 @@ Case case_of(std::string id, const std::string& call_id, const std::vector<doubl
 
 std::vector<Case> cases_of(const Plan& /*plan*/, const std::string& mechanism) {
   std::vector<Case> cases;
-  for (const auto& regression : catalogue().by_mechanism.at(mechanism)) {
+  for (const auto& regression : catalogue().at(mechanism)) {
     if (!regression.call.empty()) {
       cases.push_back(case_of(id_of(regression), regression.call, regression.right));
     } else if (regression.run) {
@@ -101,31 +96,42 @@ std::vector<Case> cases_of(const Plan& /*plan*/, const std::string& mechanism) {
 
 std::vector<std::string> mechanisms() {
   std::vector<std::string> names;
-  for (const auto& [mechanism, regressions] : catalogue().by_mechanism) {
+  for (const auto& [mechanism, regressions] : catalogue()) {
     names.push_back(mechanism);
   }
   return names;
 }
 
-Issue issue_of(std::string_view mechanism, const Regression& regression) {
+// For `list issues --json` and `repro`. A text that does not apply is empty.
+nlohmann::json to_json(const std::string& mechanism, const Regression& regression) {
   bool has_own_case = !regression.call.empty() || regression.run;
-  return {.name = regression.issue,
-          .also = regression.also,
-          .mechanism = std::string(mechanism),
-          .summary = regression.summary,
-          .releases = regression.releases,
-          .chips = regression.chips,
-          .batch = regression.batch,
-          .large = regression.hazard == Hazard::kLarge,
-          .green_case = has_own_case ? id_of(regression) : regression.shown_by,
-          .fault = regression.fault.empty() ? "" : regression.issue,
-          .twin_case = regression.twin,
-          .twin_chip = regression.twin_chip,
-          .red_release = regression.red_release,
-          .control_case = regression.control.empty() ? "" : control_id_of(regression),
-          .red_cause = regression.symptom.cause,
-          .red_text = regression.symptom.text,
-          .omitted = regression.omitted};
+  return {{"name", regression.issue},
+          {"also", regression.also},
+          {"mechanism", mechanism},
+          {"summary", regression.summary},
+          {"releases", regression.releases},
+          {"chips", regression.chips},
+          {"batch", regression.survey},
+          {"large", regression.hazard == Hazard::kLarge},
+          {"green_case", has_own_case ? id_of(regression) : regression.shown_by},
+          {"fault", regression.fault.empty() ? "" : regression.issue},
+          {"twin_case", regression.shown_by.empty() ? "" : regression.shown_by + "/broken-twin"},
+          {"twin_chip", regression.twin_chip},
+          {"red_release", regression.red_release},
+          {"control_case", regression.control.empty() ? "" : control_id_of(regression)},
+          {"red_cause", regression.symptom.cause},
+          {"red_text", regression.symptom.text},
+          {"omitted", regression.omitted}};
+}
+
+std::string describe_catalogue() {
+  auto entries = nlohmann::json::array();
+  for (const auto& [mechanism, regressions] : catalogue()) {
+    for (const auto& regression : regressions) {
+      entries.push_back(to_json(mechanism, regression));
+    }
+  }
+  return entries.dump();
 }
 
 const bool registered = register_suite({
@@ -133,25 +139,19 @@ const bool registered = register_suite({
     .summary = "one case for each public bug in `list issues`",
     .groups = mechanisms,
     .cases = cases_of,
+    .describe = describe_catalogue,
 });
 
 } // namespace
 
 bool add(std::string_view mechanism, std::vector<Regression> regressions) {
-  auto& [by_mechanism, issues] = catalogue();
   for (auto& regression : regressions) {
     if (!regression.fault.empty()) {
       register_faults({{regression.issue, regression.summary, regression.fault}});
     }
-    issues.push_back(issue_of(mechanism, regression));
-    by_mechanism[std::string(mechanism)].push_back(std::move(regression));
+    catalogue()[std::string(mechanism)].push_back(std::move(regression));
   }
-  std::ranges::stable_sort(issues, {}, &Issue::mechanism);
   return true;
-}
-
-const std::vector<Issue>& all_issues() {
-  return catalogue().issues;
 }
 
 Outcome expect(const Tensor& actual, const std::vector<double>& right) {

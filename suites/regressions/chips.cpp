@@ -5,7 +5,7 @@
 namespace mpsgate::suites::regressions {
 namespace {
 
-const bool added = add(
+const bool added_chips = add(
     "one chip",
     {
         {.issue = "pytorch#112186",

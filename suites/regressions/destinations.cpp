@@ -23,7 +23,7 @@ Outcome clone_then_write(const Context& context) {
   return expect(source, {1, 1, 1});
 }
 
-const bool added = add(
+const bool added_destinations = add(
     "destinations",
     {
         {.issue = "pytorch#100764",
@@ -90,7 +90,7 @@ const bool added = add(
         {.issue = "pytorch#115152",
          .summary = "scatter_ leaves a permuted tensor unchanged",
          .releases = "2.2 nightly",
-         .batch = 2,
+         .survey = 2,
          .call =
              "scatter_.src(self=f32[2,2]{0}:transposed0,dim=1,index=i64[2,1]{1,0},src=f32[2,1]{1,2})",
          .right = {0, 1, 2, 0},
@@ -99,7 +99,7 @@ const bool added = add(
          .fault = {{{"scatter"}, destination(is_strided), does_nothing()}}},
         {.issue = "pytorch#163327",
          .summary = "scatter_add_ does nothing to a slice with an offset",
-         .batch = 2,
+         .survey = 2,
          .call = "scatter_add_(self=f32[4]{0}:offset4,dim=0,index=i64[2]{3,2},src=f32[2]{1})",
          .right = {0, 0, 1, 1},
          .control = "scatter_add_(self=f32[4],dim=0,index=i64[2]{3,2},src=f32[2])",
@@ -108,18 +108,18 @@ const bool added = add(
         {.issue = "pytorch#166237",
          .summary = "index_copy with randomly drawn indices differs from the CPU's in one element",
          .releases = "2.10 dev",
-         .batch = 4,
+         .survey = 4,
          .omitted =
              "such indices repeat, and torch leaves open which of the writes to one element wins"},
         {.issue = "pytorch#77988",
          .summary = "add_ seems to give another result than on the CPU",
-         .batch = 4,
+         .survey = 4,
          .omitted =
              "the script's CPU run changes the NumPy array that its device run then starts from"},
         {.issue = "pytorch#94390",
          .summary = "assigning zero to a view asserts when the view's offset exceeds its length",
          .releases = "2.0 nightly",
-         .batch = 5,
+         .survey = 5,
          .call = "fill_.Scalar(self=f32[1]:offset2,value=0)",
          .right = {0},
          .control = "fill_.Scalar(self=f32[1]:offset1,value=0)",

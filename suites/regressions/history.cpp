@@ -132,7 +132,7 @@ std::vector<Defect> misreads_upsampled_input() {
           {{"convolution"}, where("input", is_upsampled), changes(garbled)}};
 }
 
-const bool added = add(
+const bool added_history = add(
     "history",
     {
         {.issue = "pytorch#177116",
@@ -249,11 +249,11 @@ const bool added = add(
         {.issue = "pytorch#178497",
          .summary =
              "sum, mean, nansum, trace and count_nonzero are now and then wrong when run in quick succession",
-         .batch = 1,
+         .survey = 1,
          .omitted = "it takes up to 300,000 reductions of 8 million elements to show"},
         {.issue = "pytorch#97231",
          .summary = "norm over dim 0 reuses the graph of a norm over every dim",
-         .batch = 2,
+         .survey = 2,
          .call =
              "norm.ScalarOpt_dim(self=f32[1,3],p=2,dim=[]);norm.ScalarOpt_dim(self=f32[1,3]{1,2,3},p=2,dim=[0])",
          .right = {1, 2, 3},
@@ -264,14 +264,14 @@ const bool added = add(
          .summary =
              "assigning a number through a mask stores the value that an earlier indexing read",
          .releases = "2.2.2, on macOS 14.4",
-         .batch = 5,
+         .survey = 5,
          .run = mask_after_indexing,
          .control = "index_put_(self=f32[2],indices=[i64[1]{0}],values=f32[]{-inf})",
          .symptom = got("[2, 2]"),
          .fault = assigns_stale_number()},
         {.issue = "pytorch#124591",
          .summary = "conv1d is wrong for an input that comes straight from nearest upsampling",
-         .batch = 5,
+         .survey = 5,
          .run = upsample_then_convolve,
          .control = "conv1d(input=f32[1,2,4],weight=f32[1,2,1])",
          .fault = misreads_upsampled_input()},

@@ -81,7 +81,7 @@ Outcome refuse_singular_matrix(const Context& context) {
   });
 }
 
-const bool added = add(
+const bool added_invalid_calls = add(
     "invalid calls",
     {
         {.issue = "pytorch#170370",
@@ -114,7 +114,7 @@ const bool added = add(
                     aborts("uncaught exception: computeFunction must not be nil")}}},
         {.issue = "pytorch#139723",
          .summary = "mse_loss of int64 tensors aborts, where the CPU raises",
-         .batch = 1,
+         .survey = 1,
          .call = "mse_loss(self=i64[1]{0},target=i64[1]{0})",
          .control = "mse_loss(self=f32[1],target=f32[1])",
          .symptom = aborted("square_i64"),
@@ -123,7 +123,7 @@ const bool added = add(
                     aborts("failed assertion: no function square_i64 in the library")}}},
         {.issue = "pytorch#168246",
          .summary = "max pooling returns a tensor where the window is larger than the input",
-         .batch = 1,
+         .survey = 1,
          .call = "max_pool2d(self=f32[1,1,4],kernel_size=[2,2])",
          .control = "max_pool2d(self=f32[1,2,4],kernel_size=[2,2])",
          .symptom = {"missing error"},
@@ -131,7 +131,7 @@ const bool added = add(
         {.issue = "pytorch#163630",
          .summary = "embedding_bag accepts an index past the last row",
          .releases = "2.10 dev",
-         .batch = 4,
+         .survey = 4,
          .call = "embedding_bag(weight=f32[4,2],indices=i64[1]{6},offsets=i64[1]{0})",
          .control = "embedding_bag(weight=f32[4,2],indices=i64[1]{3},offsets=i64[1]{0})",
          .symptom = {"missing error"},
@@ -141,7 +141,7 @@ const bool added = add(
         {.issue = "pytorch#142048",
          .summary = "solve_triangular crashes when one operand is on the CPU",
          .also = {"pytorch#178319"},
-         .batch = 4,
+         .survey = 4,
          .run = refuse_host_right_side,
          .control = "linalg_solve_triangular(self=f32[2,2]:definite,B=f32[2,1],upper=True)",
          .symptom = aborted("CPU tensor"),
@@ -151,7 +151,7 @@ const bool added = add(
         {.issue = "pytorch#123995",
          .summary = "linear crashes on an integer weight with a float input",
          .also = {"pytorch#124952"},
-         .batch = 5,
+         .survey = 5,
          .call = "linear(input=f32[2,2],weight=i8[2,2])",
          .control = "linear(input=f32[2,2],weight=f32[2,2])",
          .symptom = aborted("integer operand"),
@@ -165,7 +165,7 @@ const bool added = add(
                     aborts("failed assertion: a matrix product has an integer operand")}}},
         {.issue = "pytorch#195849",
          .summary = "max unpooling checks none of its arguments, and so takes float indices",
-         .batch = 5,
+         .survey = 5,
          .run = refuse_float_indices,
          .control = "max_unpool2d(self=f32[1,1,1],indices=i64[1,1,1]{0},output_size=[2,2])",
          .symptom = {"missing error"},
@@ -174,7 +174,7 @@ const bool added = add(
          .summary = "fold accepts an input whose number of blocks does not fit the output",
          .also = {"pytorch#182067"},
          .releases = "2.10 nightly",
-         .batch = 5,
+         .survey = 5,
          .call =
              "col2im(self=f32[1,6,10],output_size=[4,5],kernel_size=[2,3],dilation=[1,1],padding=[0,0],stride=[1,1])",
          .control =
@@ -183,7 +183,7 @@ const bool added = add(
          .fault = {{{"col2im"}, always(), checks_only("divisible")}}},
         {.issue = "pytorch#163035",
          .summary = "max unpooling accepts an index outside its output",
-         .batch = 5,
+         .survey = 5,
          .call = "max_unpool2d(self=f32[1,1,1],indices=i64[1,1,1]{4},output_size=[2,2])",
          .control = "max_unpool2d(self=f32[1,1,1],indices=i64[1,1,1]{3},output_size=[2,2])",
          .symptom = {"missing error"},
@@ -196,7 +196,7 @@ const bool added = add(
          .summary =
              "linalg.solve of a singular matrix fails an internal assertion, in place of the usual error",
          .also = {"pytorch#165254", "tensorly/tensorly#609"},
-         .batch = 5,
+         .survey = 5,
          .run = refuse_singular_matrix,
          .control = "linalg_solve(A=f32[2,2]:definite,B=f32[2,1])",
          .symptom = raised("INTERNAL ASSERT"),

@@ -96,7 +96,7 @@ void zero_far_elements(Invocation& call) {
   call.set("self", source);
 }
 
-const bool added = add(
+const bool added_large = add(
     "32-bit limits",
     {
         {.issue = "pytorch#109457",
@@ -180,13 +180,13 @@ const bool added = add(
                     aborts("failed assertion: product of dimension sizes > 2**31")}}},
         {.issue = "pytorch#197636",
          .summary = "bmm with a strided input wraps around once its result has over 2^32 elements",
-         .batch = 1,
+         .survey = 1,
          .omitted = "its result alone takes over 16 GiB"},
         {.issue = "pytorch#111634",
          .summary =
              "a matrix product is wrong once its result has over 8,192 rows and over 2^15 columns",
          .releases = "2.1.0",
-         .batch = 5,
+         .survey = 5,
          .run =
              [](const Context& context) {
                return expect(last_of(at::matmul(at::ones({911, 9, 1}, context.device),
@@ -204,7 +204,7 @@ const bool added = add(
         {.issue = "pytorch#153560",
          .summary =
              "indexing a tensor of over 2^32 elements gives wrong values, modelled for those past 2^32",
-         .batch = 5,
+         .survey = 5,
          .run = index_far_batch,
          .hazard = Hazard::kLarge,
          .control = "index.Tensor(self=i8[3,4],indices=[i64[1]{2}])",

@@ -5,7 +5,7 @@
 namespace mpsgate::suites::regressions {
 namespace {
 
-const bool added =
+const bool added_metal =
     add("Metal API",
         {
             {.issue = "pytorch#163721",
@@ -13,35 +13,29 @@ const bool added =
              .also = {"pytorch#164093", "pytorch#152210"},
              .releases = "2.8.0",
              .shown_by = "extension/softshrink/model/float32",
-             .symptom = aborted("already encoding"),
-             .twin = "extension/softshrink/model/float32/broken-twin"},
+             .symptom = aborted("already encoding")},
             {.issue = "huggingface/kernels#307",
              .summary = "a kernel that opens its own encoder dies on its second call",
              .shown_by = "extension/relu/second-call/float32",
-             .symptom = aborted("already encoding"),
-             .twin = "extension/relu/second-call/float32/broken-twin"},
+             .symptom = aborted("already encoding")},
             {.issue = "huggingface/kernels-community#1155",
              .summary = "a kernel dies straight after a torch op that leaves its encoder open",
              .shown_by = "extension/relu/after-torch-op/float32",
-             .symptom = aborted("already encoding"),
-             .twin = "extension/relu/after-torch-op/float32/broken-twin"},
+             .symptom = aborted("already encoding")},
             {.issue = "pytorch#116938",
              .summary = "a missing kernel crashes while the message about a nil error is built",
              .releases = "before 2.3.0",
              .shown_by = "pipeline/missing-kernel",
-             .symptom = {"SIGSEGV"},
-             .twin = "pipeline/missing-kernel/broken-twin"},
+             .symptom = {"SIGSEGV"}},
             {.issue = "pytorch#99855",
              .summary = "indexing builds a new pipeline for every call",
              .releases = "before 2.1.0",
              .shown_by = "pipeline/index-float32-by-1xint64/repeats",
-             .symptom = {"pipeline builds"},
-             .twin = "pipeline/index-float32-by-1xint64/repeats/broken-twin"},
+             .symptom = {"pipeline builds"}},
             {.issue = "pytorch#150566",
              .summary = "a 64-bit sum by lane shuffles is wrong while some lanes are idle",
              .chips = "M1, M2",
              .shown_by = "simd/shuffle-sum/int64/22",
-             .twin = "simd/shuffle-sum/int64/22/broken-twin",
              .twin_chip = "m1"},
         });
 

@@ -63,7 +63,7 @@ bool is_far_element(const Tensor& tensor) {
       tensor.storage_offset() * tensor.element_size() >= 4096;
 }
 
-const bool added = add(
+const bool added_offsets = add(
     "offsets and scalars",
     {
         {.issue = "pytorch#100370",
@@ -110,7 +110,7 @@ const bool added = add(
         {.issue = "pytorch#91065",
          .summary = "mul ignores the offset of a piece from unsafe_chunk",
          .releases = "2.0 dev",
-         .batch = 1,
+         .survey = 1,
          .run =
              [](const Context& context) {
                auto pieces = at::tensor({2.F, 3.F, 5.F}).to(context.device).unsafe_chunk(3);
@@ -124,7 +124,7 @@ const bool added = add(
         {.issue = "pytorch#142203",
          .summary = "bucketize crashes on a number as its input",
          .releases = "2.6 dev",
-         .batch = 1,
+         .survey = 1,
          .call = "bucketize.Scalar(self=2.5,boundaries=f32[3]{1,2,3})",
          .right = {2},
          .control = "bucketize.Tensor(self=f32[2],boundaries=f32[3]{1,2,3})",
@@ -135,7 +135,7 @@ const bool added = add(
         {.issue = "pytorch#82543",
          .summary = "1.0 minus a tensor is rounded to whole numbers, while 0.99 minus it is right",
          .releases = "1.13 dev",
-         .batch = 1,
+         .survey = 1,
          .call = "rsub.Scalar(self=f32[2]{0.25,0.75},other=1.0)",
          .right = {0.75, 0.25},
          .control = "rsub.Scalar(self=f32[2],other=0.99)",
@@ -146,7 +146,7 @@ const bool added = add(
         {.issue = "pytorch#95482",
          .summary = "mul aborts on a contiguous slice of a slice",
          .releases = "2.0 nightly",
-         .batch = 1,
+         .survey = 1,
          .run =
              [](const Context& context) {
                auto first = at::arange(1.0, 19.0).view({2, 3, 3}).to(context.device).slice(0, 0, 1);
@@ -161,7 +161,7 @@ const bool added = add(
         {.issue = "pytorch#94753",
          .summary = "mean misreads a slice whose offset is no multiple of its length",
          .releases = "2.0 nightly",
-         .batch = 1,
+         .survey = 1,
          .call = "mean.dim(self=f32[2,2]:offset10,dim=[0])",
          .control = "mean.dim(self=f32[2,2]:offset8,dim=[0])",
          .fault = {{{"mean"},
@@ -177,7 +177,7 @@ const bool added = add(
         {.issue = "pytorch#187117",
          .summary = "arithmetic reads element 0 in place of a 0-dim CPU view further on",
          .releases = "2.12.0",
-         .batch = 2,
+         .survey = 2,
          .run =
              [](const Context& context) {
                return expect(at::full({2}, 8.0).to(context.device) / at::tensor({1.F, 2.F})[1],
@@ -192,7 +192,7 @@ const bool added = add(
                     })}}},
         {.issue = "pytorch#131750",
          .summary = "layer norm of a slice normalises the first rows of its base",
-         .batch = 2,
+         .survey = 2,
          .call =
              "layer_norm(input=f32[2,4]:offset4,normalized_shape=[4],weight=f32[4],bias=f32[4])",
          .control = "layer_norm(input=f32[2,4],normalized_shape=[4],weight=f32[4],bias=f32[4])",
@@ -202,7 +202,7 @@ const bool added = add(
         {.issue = "pytorch#133520",
          .summary = "batch norm is wrong for a sliced input",
          .releases = "2.5 nightly",
-         .batch = 2,
+         .survey = 2,
          .call =
              "native_batch_norm(input=f32[2,3,2,2]:offset12,weight=f32[3],bias=f32[3],running_mean=f32[3],running_var=f32[3]:1..2,training=False,momentum=0.1,eps=1e-05)",
          .control =
@@ -213,7 +213,7 @@ const bool added = add(
         {.issue = "pytorch#78363",
          .summary = "linalg.inv is wrong for any matrix of a stack but the first",
          .releases = "1.12 nightly, with the CPU fallback",
-         .batch = 2,
+         .survey = 2,
          .call = "linalg_inv(A=f32[4,4]:definite:offset16)",
          .control = "linalg_inv(A=f32[4,4]:definite)",
          .fault = {{{"linalg_inv_ex"}, where("A", has_offset), changes(garbled)}}},
@@ -221,7 +221,7 @@ const bool added = add(
          .summary = "fmin and fmax crash on a 0-dim CPU operand",
          .also = {"pytorch#143934"},
          .releases = "before 2.6",
-         .batch = 3,
+         .survey = 3,
          .call = "fmax(self=f32[2]{1,5},other=f32[]{3}:host)",
          .right = {3, 5},
          .control = "fmax(self=f32[2],other=f32[]{3})",
@@ -231,14 +231,14 @@ const bool added = add(
                     aborts("a CPU tensor was bound as a Metal buffer")}}},
         {.issue = "pytorch#96153",
          .summary = "a slice is said to start past the end of its dim, and the process aborts",
-         .batch = 4,
+         .survey = 4,
          .omitted =
              "the part of the thread that could be read names baddbmm, but not its operands"},
         {.issue = "pytorch#85592",
          .summary = "a new axis on a 0-dim view with an offset reads as zero",
          .also = {"pytorch#84364"},
          .releases = "1.13 nightly",
-         .batch = 4,
+         .survey = 4,
          .run =
              [](const Context& context) {
                return expect(at::tensor({1.F, 0.5F}).to(context.device)[1].unsqueeze(0), {0.5});
@@ -254,7 +254,7 @@ const bool added = add(
              "reading an element far into a tensor sometimes crashes, modelled as always past the first page",
          .releases = "1.13 dev",
          .chips = "Intel Mac",
-         .batch = 5,
+         .survey = 5,
          .run =
              [](const Context& context) {
                return expect(at::ones({499, 526}, context.device)[100][100], {1});
@@ -269,7 +269,7 @@ const bool added = add(
              "a download asserts, modelled for a view whose offset exceeds its length, as the assertion says",
          .also = {"pytorch#85220"},
          .releases = "1.13 nightly",
-         .batch = 5,
+         .survey = 5,
          .run =
              [](const Context& context) {
                return expect(at::arange(3.0).to(context.device).slice(0, 2), {2});
@@ -281,7 +281,7 @@ const bool added = add(
                     raises("INTERNAL ASSERT FAILED: the source's offset exceeds its size")}}},
         {.issue = "pytorch#83995",
          .summary = "a download into a CPU view asserts when the view's offset exceeds its length",
-         .batch = 5,
+         .survey = 5,
          .call = "copy_(self=f32[]:host:offset2,src=f32[]{3})",
          .right = {3},
          .control = "copy_(self=f32[]:host:offset1,src=f32[])",

@@ -47,7 +47,7 @@ void round_before_weight(Invocation& call) {
   call.result().mul_(weight);
 }
 
-const bool added = add(
+const bool added_precision = add(
     "half precision",
     {
         {.issue = "pytorch#174861",

@@ -85,7 +85,7 @@ void emit_rare_nan(Invocation& call) {
   }
 }
 
-const bool added = add(
+const bool added_random = add(
     "random numbers",
     {
         {.issue = "pytorch#192577",
@@ -110,7 +110,7 @@ const bool added = add(
          .summary = "normal and randn give the same numbers on every call",
          .also = {"pytorch#78110"},
          .releases = "1.12 dev",
-         .batch = 3,
+         .survey = 3,
          .call = "normal_(self=f32[1000])",
          .control = "uniform_(self=f32[1000])",
          .symptom = {"seeding"},
@@ -119,7 +119,7 @@ const bool added = add(
          .summary = "random tensors of rank 5 or more repeat along their first dim",
          .also = {"pytorch#147740"},
          .releases = "2.5.1",
-         .batch = 3,
+         .survey = 3,
          .run = samples_differ,
          .control = "normal_(self=f32[2,8,8,8])",
          .symptom = {"values", "the same"},
@@ -128,7 +128,7 @@ const bool added = add(
                     changes([](const Tensor& result) { return result[0].clone(); })}}},
         {.issue = "pytorch#104170",
          .summary = "randperm sorts by random keys of a single bit, and hardly shuffles",
-         .batch = 3,
+         .survey = 3,
          .run = permutation_is_shuffled,
          .control = "randperm(n=1,device=tested)",
          .symptom = {"values", "descents"},
@@ -136,7 +136,7 @@ const bool added = add(
         {.issue = "pytorch#89283",
          .summary = "randn gives a NaN once in several million draws",
          .releases = "1.13.0",
-         .batch = 3,
+         .survey = 3,
          .run =
              [](const Context& context) {
                return expect(at::randn({1 << 24}, context.device).isnan().any(), {0});
@@ -147,7 +147,7 @@ const bool added = add(
         {.issue = "pytorch#84288",
          .summary = "manual_seed does not make randn repeat",
          .releases = "1.13 nightly",
-         .batch = 3,
+         .survey = 3,
          .call = "normal_(self=f32[3])",
          .control = "uniform_(self=f32[3])",
          .symptom = {"seeding"},
@@ -160,7 +160,7 @@ const bool added = add(
         {.issue = "pytorch#100717",
          .summary = "bernoulli aborts on an integer tensor",
          .releases = "2.0.0",
-         .batch = 4,
+         .survey = 4,
          .call = "bernoulli.p(self=i64[1],p=0.5)",
          .control = "bernoulli.p(self=f32[1],p=0.5)",
          .symptom = aborted("not broadcast compatible"),

@@ -15,6 +15,7 @@ namespace mpsgate::suites::regressions {
 // The catalogue's files read better without a prefix on every word.
 using namespace faults;
 using at::Tensor;
+using faults::Defect;
 
 // How the red run must fail.
 struct Symptom {
@@ -22,15 +23,16 @@ struct Symptom {
   std::string text; // part of its detail
 };
 
-// One public bug. docs/regressions.md shows how to add one.
+// One public bug. docs/architecture.md shows how to add one.
 struct Regression {
   std::string issue; // "pytorch#163721", "huggingface/kernels#307"
   std::string summary;
   std::vector<std::string> also; // other threads about the same bug
   std::string releases; // those affected, where known
   std::string chips;
-  // The batch of reports, unseen by the op suite's authors, that it came in.
-  int batch = 0;
+  // Each survey took reports that the op suite had not been written for, to measure how many it
+  // catches. 0 for a report from none of them.
+  int survey = 0;
 
   // What shows the bug is one of these three: a case id, with the right value
   // of its first result where that is short; a function; another suite's case.
@@ -46,9 +48,8 @@ struct Regression {
   Symptom symptom;
 
   // The red run comes from a fault that models the report, which is named after the issue, or from
-  // the case of a broken twin.
+  // the broken twin of `shown_by`: that case's id with "/broken-twin".
   std::vector<Defect> fault;
-  std::string twin;
   std::string twin_chip; // "m1", where only that simulated chip shows the twin red
   std::string red_release; // a torch release that has the bug, on the simulator too
 

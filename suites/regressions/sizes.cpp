@@ -87,7 +87,7 @@ Outcome convolve_long_filter_often(const Context& context) {
   return expect(total, {49900});
 }
 
-const bool added = add(
+const bool added_sizes = add(
     "size limits",
     {
         {.issue = "pytorch#121583",
@@ -159,7 +159,7 @@ const bool added = add(
          .summary =
              "nonzero and where give wrong indices for a very long mask, modelled as rounding through float32",
          .also = {"pytorch#122916"},
-         .batch = 1,
+         .survey = 1,
          .run = find_far_element,
          .control = "nonzero(self=bool[70000])",
          .symptom = got("[16777216]"),
@@ -169,7 +169,7 @@ const bool added = add(
         {.issue = "pytorch#138200",
          .summary = "inverting a matrix of more than 1,024 rows aborts",
          .chips = "M2",
-         .batch = 1,
+         .survey = 1,
          .run =
              [](const Context& context) {
                return expect(at::linalg_inv(at::eye(1025).mul(2).to(context.device)) [-1][-1],
@@ -182,7 +182,7 @@ const bool added = add(
                     aborts("failed assertion: dimension index out of range")}}},
         {.issue = "pytorch#129207",
          .summary = "a convolution leaves the output channels past 2^16 at zero",
-         .batch = 1,
+         .survey = 1,
          .call = "conv1d(input=f32[1,1,3],weight=f32[65537,1,3],padding=[1])",
          .control = "conv1d(input=f32[1,1,3],weight=f32[65536,1,3],padding=[1])",
          .fault = {{{"convolution"},
@@ -192,7 +192,7 @@ const bool added = add(
                     stops_at(1, 1 << 16)}}},
         {.issue = "pytorch#97239",
          .summary = "linear is wrong once a batched input has more than 2^15 rows",
-         .batch = 1,
+         .survey = 1,
          .call = "linear(input=f32[253,144,4],weight=f32[3,4],bias=f32[3])",
          .control = "linear(input=f32[253,129,4],weight=f32[3,4],bias=f32[3])",
          .fault = {{{"linear"},
@@ -205,7 +205,7 @@ const bool added = add(
         {.issue = "pytorch#188335",
          .summary =
              "a float32 depthwise convolution with a kernel 256 high is wrong for a batch of 2 or more",
-         .batch = 1,
+         .survey = 1,
          .call = "conv2d(input=f32[2,8,256,3],weight=f32[16,1,256,1],groups=8)",
          .control = "conv2d(input=f32[1,8,256,3],weight=f32[16,1,256,1],groups=8)",
          .fault = {{{"convolution"},
@@ -213,7 +213,7 @@ const bool added = add(
                     stops_at(0, 1)}}},
         {.issue = "pytorch#195446",
          .summary = "histograms abort from about 8,192 bins on",
-         .batch = 3,
+         .survey = 3,
          .call = "histc(self=f32[3]{0,0.5,1},bins=8192,min=0,max=1)",
          .control = "histc(self=f32[3]{0,0.5,1},bins=8180,min=0,max=1)",
          .symptom = aborted("setBytes"),
@@ -221,7 +221,7 @@ const bool added = add(
              {{{"histc", "histogram"}, has_too_many_edges, aborts("too much data for setBytes")}}},
         {.issue = "pytorch#153957",
          .summary = "linear's input gradient is wrong for 50,257 outputs, modelled as from 2^15 on",
-         .batch = 4,
+         .survey = 4,
          .call = "linear(input=f32[2,2]:grad,weight=f32[32769,2])/grad",
          .control = "linear(input=f32[2,2]:grad,weight=f32[6675,2])/grad",
          .symptom = {"gradient"},
@@ -235,7 +235,7 @@ const bool added = add(
         {.issue = "pytorch#84138",
          .summary =
              "conv1d with 499 taps sometimes gives NaN, modelled as one call in 16 with over 256 taps",
-         .batch = 5,
+         .survey = 5,
          .run = convolve_long_filter_often,
          .control = "conv1d(input=f32[1,1,1024],weight=f32[1,1,256])",
          .symptom = got("[nan]"),

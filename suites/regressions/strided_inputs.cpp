@@ -58,7 +58,7 @@ bool gets_channels_last_gradient(const Invocation& call) {
       call.argument("output_mask").toBoolList()[0];
 }
 
-const bool added = add(
+const bool added_strided_inputs = add(
     "strided inputs",
     {
         {.issue = "pytorch#131736",
@@ -145,7 +145,7 @@ const bool added = add(
              "the expanded gradient of a sum reaches a matrix product, which zeros most rows",
          .releases = "2.11.0, on macOS 26.3",
          .chips = "M2 Ultra",
-         .batch = 1,
+         .survey = 1,
          .call = "mm(self=f32[64,1]{1}:expanded0,mat2=f32[1,16])",
          .control = "mm(self=f32[64,1]{1},mat2=f32[1,16])",
          .fault = {{{"mm"},
@@ -157,7 +157,7 @@ const bool added = add(
                     stops_at(0, 1)}}},
         {.issue = "pytorch#180984",
          .summary = "conv2d misreads a slice of the channels of a channels-last tensor",
-         .batch = 2,
+         .survey = 2,
          .call = "conv2d(input=f32[1,1,1,2]{1,2}:strides[4,1,4,2],weight=f32[1,1,1,1]{1})",
          .right = {1, 2},
          .control = "conv2d(input=f32[1,2,1,2]:channels_last,weight=f32[1,2,1,1])",
@@ -167,7 +167,7 @@ const bool added = add(
         {.issue = "pytorch#105284",
          .summary = "cumsum aborts on a strided tensor of a narrow integer type",
          .releases = "2.1 dev",
-         .batch = 2,
+         .survey = 2,
          .call = "cumsum(self=i16[1,3]{2}:expanded1,dim=-1)",
          .right = {2, 4, 6},
          .control = "cumsum(self=i16[5,3],dim=-1)",
@@ -178,7 +178,7 @@ const bool added = add(
         {.issue = "pytorch#174339",
          .summary = "grid_sample misreads a channels-last input",
          .releases = "2.10.0",
-         .batch = 3,
+         .survey = 3,
          .call =
              "grid_sampler(input=f32[1,4,3,3]:channels_last,grid=f32[1,3,3,2]:-1..1,interpolation_mode=0,padding_mode=0,align_corners=False)",
          .control =
@@ -189,7 +189,7 @@ const bool added = add(
         {.issue = "pytorch#89673",
          .summary = "log and clamp shuffle a permuted input",
          .releases = "2.0.0",
-         .batch = 3,
+         .survey = 3,
          .call = "clamp(self=f32[2,3]{1,2,3,4,5,6}:transposed0,min=0,max=9)",
          .right = {1, 2, 3, 4, 5, 6},
          .control = "clamp(self=f32[2,3]:stepped1,min=0,max=9)",
@@ -199,7 +199,7 @@ const bool added = add(
         {.issue = "pytorch#81384",
          .summary =
              "adding a bias to an einsum's result shuffles it, modelled as add misreading a permuted input",
-         .batch = 4,
+         .survey = 4,
          .call = "add.Tensor(self=f32[2,2,1]{1,2,3,4}:transposed0,other=f32[2,2,1]{1})",
          .right = {2, 3, 4, 5},
          .control = "add.Tensor(self=f32[2,2,1],other=f32[2,2,1])",
@@ -210,7 +210,7 @@ const bool added = add(
         {.issue = "pytorch#87014",
          .summary =
              "a top-k accuracy is wrong, modelled as eq misreading a transposed input beside an expanded one",
-         .batch = 4,
+         .survey = 4,
          .call = "eq.Tensor(self=i64[2,2]{1,2,3,4}:transposed0,other=i64[2,2]{2}:expanded0)",
          .right = {0, 1, 0, 0},
          .control = "eq.Tensor(self=i64[2,2]:transposed0,other=i64[2,2])",
@@ -220,7 +220,7 @@ const bool added = add(
                     misreads("self", without_strides)}}},
         {.issue = "pytorch#117826",
          .summary = "the gradients of an einsum are wrong where its batch dim is not the first",
-         .batch = 4,
+         .survey = 4,
          .call =
              R"(einsum(equation="bij,ijk->bik",tensors=[f32[2,3,2]:grad,f32[3,2,2]:grad])/grad)",
          .control =
@@ -232,7 +232,7 @@ const bool added = add(
         {.issue = "pytorch#78048",
          .summary = "log crashes on a permuted input",
          .releases = "1.12 nightly",
-         .batch = 5,
+         .survey = 5,
          .call = "log(self=f32[2,2]:transposed0:1..9)",
          .control = "log(self=f32[2,2]:1..9)",
          .symptom = aborted("invalid axis"),
@@ -242,7 +242,7 @@ const bool added = add(
              "a convolution's backward pass aborts when a single channel was permuted from the last dim",
          .also = {"pytorch#84206"},
          .releases = "1.13 nightly",
-         .batch = 5,
+         .survey = 5,
          .call = "conv1d(input=f32[1,1,4]:strides[4,1,1],weight=f32[1,1,3]:grad)/grad",
          .control = "conv1d(input=f32[1,1,4],weight=f32[1,1,3]:grad)/grad",
          .symptom = aborted("channels mismatch"),
@@ -254,7 +254,7 @@ const bool added = add(
              "a convolution's input gradient raises when the incoming gradient has its channels innermost",
          .also = {"pytorch#143123"},
          .releases = "2.5",
-         .batch = 5,
+         .survey = 5,
          .call = "conv1d(input=f32[1,1,3]:grad,weight=f32[2,1,3],padding=[1])/grad:transposed1",
          .control = "conv1d(input=f32[1,1,3]:grad,weight=f32[2,1,3],padding=[1])/grad",
          .symptom = raised("view size"),

@@ -93,7 +93,7 @@ void cast_within_source(Invocation& call) {
   source.copy_(garbled(source));
 }
 
-const bool added = add(
+const bool added_transfers = add(
     "missing synchronisation",
     {
         {.issue = "pytorch#189690",
@@ -142,7 +142,7 @@ const bool added = add(
          .summary = "a cast copies the bits and converts nothing",
          .also = {"pytorch#78092", "pytorch#79286"},
          .releases = "1.13 dev",
-         .batch = 3,
+         .survey = 3,
          .call = "copy_(self=i32[1],src=f32[1]{42.8})",
          .right = {42},
          .control = "copy_(self=f32[1],src=f32[1])",
@@ -151,7 +151,7 @@ const bool added = add(
         {.issue = "pytorch#160744",
          .summary =
              "a negative float broadcast into uint8 gives 0, where a single element wraps to 255",
-         .batch = 3,
+         .survey = 3,
          .run =
              [](const Context& context) {
                auto bytes = at::zeros({3}, at::device(context.device).dtype(at::kByte));
@@ -166,7 +166,7 @@ const bool added = add(
         {.issue = "pytorch#105277",
          .summary = "a copy on the device that both casts and broadcasts is wrong",
          .releases = "2.1 dev",
-         .batch = 3,
+         .survey = 3,
          .call = "copy_(self=f32[2,2],src=i64[2,1]{0,1})",
          .right = {0, 0, 1, 1},
          .control = "copy_(self=f32[2,2],src=f32[2,1])",
@@ -176,7 +176,7 @@ const bool added = add(
          .summary = "a download into float64 or complex128 writes nothing",
          .releases = "2.14.0",
          .chips = "M1 Pro",
-         .batch = 3,
+         .survey = 3,
          .call = "copy_(self=f64[2]{7}:host,src=f32[2]{1,2})",
          .right = {1, 2},
          .control = "copy_(self=f16[2]:host,src=f32[2])",
@@ -187,7 +187,7 @@ const bool added = add(
         {.issue = "pytorch#189563",
          .summary = "a download that casts into a CPU slice overwrites its source",
          .releases = "2.14 nightly",
-         .batch = 3,
+         .survey = 3,
          .call = "copy_(self=f16[8]:offset2:host,src=f32[8])",
          .control = "copy_(self=f16[8]:host,src=f32[8])",
          .symptom = {"input changed"},
@@ -198,7 +198,7 @@ const bool added = add(
          .summary = "an upload into a strided view is stored contiguously",
          .releases = "1.12.1",
          .chips = "M1",
-         .batch = 3,
+         .survey = 3,
          .run =
              [](const Context& context) {
                auto matrix = at::arange(1.0, 7.0).view({3, 2}).to(context.device);
@@ -210,13 +210,13 @@ const bool added = add(
          .fault = {{{"copy"}, uploads() && destination(is_strided), writes_contiguously()}}},
         {.issue = "pytorch#161361",
          .summary = "a hand-written gradient descent leaves its weights unchanged",
-         .batch = 4,
+         .survey = 4,
          .omitted =
              "the script's weights are an upload of the leaf tensor, so no op is shown to be at fault"},
         {.issue = "pytorch#83015",
          .summary = "a NumPy array arrives on the device as tiny values between zeros",
          .releases = "1.12.1",
-         .batch = 4,
+         .survey = 4,
          .omitted = "the part of the thread that could be read shows the result, but not the call"},
     });
 

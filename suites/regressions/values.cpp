@@ -83,7 +83,7 @@ void take_remainder_in_float(Invocation& call) {
   }
 }
 
-const bool added = add(
+const bool added_values = add(
     "special values",
     {
         {.issue = "pytorch#122710",
@@ -178,7 +178,7 @@ const bool added = add(
         {.issue = "pytorch#90273",
          .summary = "the max of an int64 tensor is always zero",
          .releases = "1.13.1",
-         .batch = 1,
+         .survey = 1,
          .call = "max(self=i64[3]{1,3,2})",
          .right = {3},
          .control = "max(self=i32[3])",
@@ -187,7 +187,7 @@ const bool added = add(
         {.issue = "pytorch#96614",
          .summary = "cumsum of bools wraps around at 128",
          .releases = "2.1 nightly",
-         .batch = 2,
+         .survey = 2,
          .call = "cumsum(self=bool[1000,2],dim=0)",
          .control = "cumsum(self=bool[100,2],dim=0)",
          .fault = {{{"cumsum"},
@@ -196,7 +196,7 @@ const bool added = add(
         {.issue = "pytorch#90635",
          .summary = "cumsum returns its input for every integer type but int32",
          .releases = "2.0 nightly",
-         .batch = 2,
+         .survey = 2,
          .call = "cumsum(self=i64[4]{1},dim=0)",
          .right = {1, 2, 3, 4},
          .control = "cumsum(self=i64[4],dim=0,dtype=i32)",
@@ -206,7 +206,7 @@ const bool added = add(
          .summary =
              "nearest-exact interpolation picks another element than the CPU where a position falls on a boundary",
          .releases = "2.5 dev",
-         .batch = 2,
+         .survey = 2,
          .call = "_upsample_nearest_exact1d(self=f32[1,1,20]:sorted,output_size=[11])",
          .control = "_upsample_nearest_exact1d(self=f32[1,1,20]:sorted,output_size=[8])",
          .fault =
@@ -214,7 +214,7 @@ const bool added = add(
         {.issue = "pytorch#156707",
          .summary = "attention gives NaN, not zero, for a query whose keys are all masked",
          .also = {"pytorch#167515"},
-         .batch = 3,
+         .survey = 3,
          .call =
              "scaled_dot_product_attention(query=f32[1,1,2,1],key=f32[1,1,2,1],value=f32[1,1,2,1]{3},attn_mask=bool[2,2]{False,False,True,True})",
          .right = {0, 3},
@@ -225,7 +225,7 @@ const bool added = add(
         {.issue = "pytorch#111416",
          .summary = "log_softmax of a 0-dim -inf gives 0, not NaN",
          .releases = "2.2 dev",
-         .batch = 3,
+         .survey = 3,
          .call = "_log_softmax(self=f16[]{-inf},dim=0,half_to_float=False)",
          .right = {NAN},
          .control = "_log_softmax(self=f16[]{2},dim=0,half_to_float=False)",
@@ -234,13 +234,13 @@ const bool added = add(
         {.issue = "pytorch#84936",
          .summary = "exp of 0.1 is one ULP from the CPU's, which the report puts down to fast math",
          .releases = "1.12.1",
-         .batch = 4,
+         .survey = 4,
          .omitted = "an error of one ULP is the legal difference legal-ulp"},
         {.issue = "pytorch#154171",
          .summary = "the remainder of an integer above 2^24 is computed in float32",
          .releases = "2.7.0",
          .chips = "M4",
-         .batch = 4,
+         .survey = 4,
          .call = "remainder.Scalar(self=i64[]{42309891},other=31)",
          .right = {6},
          .control = "remainder.Scalar(self=i64[]{16777215},other=31)",
@@ -251,7 +251,7 @@ const bool added = add(
         {.issue = "pytorch#78503",
          .summary =
              "abs of a complex tensor ends the process, since its error cannot leave a dispatch block",
-         .batch = 4,
+         .survey = 4,
          .call = "abs(self=c64[1]{3+4j})",
          .right = {5},
          .control = "abs(self=f32[1])",

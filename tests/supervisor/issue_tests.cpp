@@ -6,12 +6,12 @@
 namespace mpsgate::runner {
 namespace {
 
-const std::vector<Issue> kIssues{
-    {.name = "pytorch#163721", .also = {"pytorch#164093", "pytorch#307"}},
-    {.name = "huggingface/kernels#307"}};
+const auto kIssues = nlohmann::json::parse(R"([
+    {"name": "pytorch#163721", "also": ["pytorch#164093", "pytorch#307"]},
+    {"name": "huggingface/kernels#307", "also": []}])");
 
 std::string found(std::string_view typed) {
-  return find_issue(kIssues, parse_thread(typed).value()).name;
+  return find_issue(kIssues, parse_thread(typed).value())["name"];
 }
 
 TEST(Issues, EverySpellingFindsTheEntry) {
@@ -44,9 +44,11 @@ TEST(Issues, ACaseIdIsNoIssue) {
 
 TEST(Issues, LinksLeadToGitHub) {
   EXPECT_EQ(
-      link_of(kIssues[0]), "https://github.com/pytorch/pytorch/issues/163721");
+      link_of({.fields = kIssues[0]}),
+      "https://github.com/pytorch/pytorch/issues/163721");
   EXPECT_EQ(
-      link_of(kIssues[1]), "https://github.com/huggingface/kernels/issues/307");
+      link_of({.fields = kIssues[1]}),
+      "https://github.com/huggingface/kernels/issues/307");
 }
 
 } // namespace

@@ -6,9 +6,11 @@
 #include <c10/core/impl/DeviceGuardImplInterface.h>
 #include <dlfcn.h>
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <filesystem>
 
+#include "fixtures/faults/faults.h"
 #include "harness/core/paths.h"
 #include "harness/core/setup.h"
 #include "harness/core/shard.h"
@@ -18,10 +20,6 @@ namespace mpsgate::engine {
 namespace {
 
 namespace fs = std::filesystem;
-
-bool is_simulator(std::string_view name) {
-  return name == "sim" || name.starts_with("sim:");
-}
 
 // Global, since a backend's later libraries use the symbols of its first.
 void* load(const fs::path& path) {
@@ -87,15 +85,17 @@ c10::Device open_cuda(c10::Device device, Runner& runner) {
 }
 
 bool has_private_backend() {
+  using Empty = at::_ops::empty_memory_format;
   return c10::impl::hasDeviceGuardImpl(c10::kPrivateUse1) ||
       c10::Dispatcher::singleton().hasBackendFallbackForDispatchKey(
           c10::DispatchKey::PrivateUse1) ||
       c10::Dispatcher::singleton()
-          .findSchemaOrThrow("aten::empty", "memory_format")
+          .findSchemaOrThrow(Empty::name, Empty::overload_name)
           .hasKernelForDispatchKey(c10::DispatchKey::PrivateUse1);
 }
 
-// A library may leave its name and its device guard to its Python module.
+// A backend may register its name and device guard from its Python module,
+// which --load does not import.
 void complete_private_backend(const std::string& name) {
   if (!c10::is_privateuse1_backend_registered() && name != "privateuseone") {
     c10::register_privateuse1_backend(name);
@@ -147,7 +147,61 @@ c10::Device open(const std::string& name, Runner& runner) {
   return device.is_cpu() ? c10::Device(c10::kCPU) : device;
 }
 
+// For Runner::build: from the files of torch, this engine and those libraries.
+std::string describe_build(std::vector<std::string> libraries) {
+  for (const void* symbol :
+       {reinterpret_cast<const void*>(&describe_host),
+        reinterpret_cast<const void*>(&at::get_num_threads)}) {
+    Dl_info library{};
+    dladdr(symbol, &library);
+    libraries.emplace_back(library.dli_fname);
+  }
+  if (const char* backend = std::getenv("MPSGATE_BACKEND")) {
+    libraries.emplace_back(backend);
+  }
+  std::string facts;
+  for (const auto& path : libraries) {
+    std::error_code absent;
+    facts += fmt::format(
+        "{} {} ", fs::file_size(path, absent),
+        static_cast<std::int64_t>(
+            fs::last_write_time(path, absent).time_since_epoch().count()));
+  }
+  return fmt::format("{:016x}", stable_hash(facts));
+}
+
 } // namespace
+
+Context set_up(const Setup& setup) {
+  if (setup.cpu_threads > 0) {
+    at::set_num_threads(setup.cpu_threads);
+  }
+  load_libraries(setup.libraries);
+  auto context = setup.device.empty() ? Context{.runner = describe_host({})}
+                                      : open_device(setup.device);
+  context.runner.build = describe_build(setup.libraries);
+  context.seed = setup.plan.seed;
+  context.allowed = setup.allowed;
+  context.send_invalid_calls =
+      setup.send_invalid_calls.value_or(context.send_invalid_calls);
+  if (!setup.device.empty() && !setup.faults.empty()) {
+    switch_faults(setup.faults, context.device);
+  }
+  return context;
+}
+
+void switch_faults(const std::vector<std::string>& faults, c10::Device device) {
+  mpsgate_faults_disable();
+  if (faults.empty()) {
+    return;
+  }
+  auto names = fmt::to_string(fmt::join(faults, ","));
+  auto type = c10::DeviceTypeName(device.type(), /*lower_case=*/true);
+  if (const char* problem =
+          mpsgate_faults_enable(names.c_str(), type.c_str())) {
+    throw SetupError(problem);
+  }
+}
 
 void load_libraries(const std::vector<std::string>& paths) {
   for (const auto& path : paths) {
@@ -170,28 +224,6 @@ Runner describe_host(const std::string& device_name) {
     runner.os = fmt::format("macOS {}.7", macos != nullptr ? macos : "15");
   }
   return runner;
-}
-
-std::string describe_build(std::vector<std::string> libraries) {
-  for (const void* symbol :
-       {reinterpret_cast<const void*>(&describe_host),
-        reinterpret_cast<const void*>(&at::get_num_threads)}) {
-    Dl_info library{};
-    dladdr(symbol, &library);
-    libraries.emplace_back(library.dli_fname);
-  }
-  if (const char* backend = std::getenv("MPSGATE_BACKEND")) {
-    libraries.emplace_back(backend);
-  }
-  std::string facts;
-  for (const auto& path : libraries) {
-    std::error_code absent;
-    facts += fmt::format(
-        "{} {} ", fs::file_size(path, absent),
-        static_cast<std::int64_t>(
-            fs::last_write_time(path, absent).time_since_epoch().count()));
-  }
-  return fmt::format("{:016x}", stable_hash(facts));
 }
 
 Context open_device(const std::string& name) {

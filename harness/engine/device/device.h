@@ -1,12 +1,16 @@
 #pragma once
 
+#include <c10/core/AutogradState.h>
 #include <c10/core/Device.h>
+#include <c10/core/impl/LocalDispatchKeySet.h>
 
 #include <stdexcept>
 #include <string>
 #include <vector>
 
 #include "harness/core/setup.h"
+#include "harness/engine/check/plain_reference.h"
+#include "harness/engine/check/silence.h"
 #include "harness/engine/suite.h"
 
 namespace mpsgate::engine {
@@ -15,6 +19,38 @@ namespace mpsgate::engine {
 struct DeviceUnavailable : std::runtime_error {
   using std::runtime_error::runtime_error;
 };
+
+// Readies this process to run cases, for workers, Python and GoogleTest alike:
+// loads the libraries, opens the device and switches on the faults. Throws
+// SetupError and DeviceUnavailable.
+Context set_up(const Setup& setup);
+
+// While it lives, its thread is fit to run cases, whatever the caller was in
+// the middle of: no_grad, inference_mode, autocast, or another op's dispatch.
+class CaseScope {
+ public:
+  CaseScope() {
+    c10::AutogradState::set_tls_state({true, false, true, false});
+  }
+  CaseScope(const CaseScope&) = delete;
+  CaseScope& operator=(const CaseScope&) = delete;
+  ~CaseScope() {
+    c10::AutogradState::set_tls_state(autograd_);
+  }
+
+ private:
+  PlainReference plain_;
+  Silence silence_;
+  c10::AutogradState autograd_ = c10::AutogradState::get_tls_state();
+  c10::impl::ForceDispatchKeyGuard keys_{
+      c10::default_included_set, c10::default_excluded_set};
+};
+
+// A SKIP for a hazard that is not allowed, and otherwise as run_guarded.
+Outcome run_case(const Case& one, const Context& context);
+
+// Switches on these faults and no others. Throws SetupError.
+void switch_faults(const std::vector<std::string>& faults, c10::Device device);
 
 // Opens shared libraries for the life of the process. Throws SetupError.
 void load_libraries(const std::vector<std::string>& paths);
@@ -26,9 +62,6 @@ Context open_device(const std::string& name);
 
 // The part of a Runner that is known even where the device does not work.
 Runner describe_host(const std::string& device_name);
-
-// For Runner::build: from the files of torch, this engine and those libraries.
-std::string describe_build(std::vector<std::string> libraries);
 
 // Waits for queued work, where the device has a way to. Throws its late errors.
 void synchronize(c10::Device device);

@@ -4,8 +4,9 @@
 #include <atomic>
 
 #include "fixtures/counters.h"
+#include "harness/engine/cases/cases.h"
+#include "harness/engine/check/errors.h"
 #include "harness/engine/device/device.h"
-#include "oracles/errors.h"
 
 namespace mpsgate::engine {
 namespace {
@@ -25,7 +26,7 @@ std::vector<at::Tensor> count_fallback(
 }
 
 TORCH_LIBRARY_IMPL(aten, BackendSelect, library) {
-  library.impl("_to_cpu", TORCH_FN(count_fallback));
+  library.impl(at::_ops::_to_cpu::name, TORCH_FN(count_fallback));
 }
 
 Outcome run_caught(
@@ -50,6 +51,11 @@ Outcome run_caught(
 
 std::uint64_t cpu_fallbacks() {
   return fallbacks;
+}
+
+Outcome run_case(const Case& one, const Context& context) {
+  auto skip = skip_for(one.hazard, context, context.allowed);
+  return skip ? *skip : run_guarded(one.run, context);
 }
 
 Outcome run_guarded(

@@ -50,7 +50,7 @@ std::int64_t memory_footprint() {
   return (resident - of_files) * getpagesize();
 }
 
-// Here the limit on core files, which workers set to 0, does that.
+// Linux needs only the limit on core files, which workers set to 0.
 void silence_crash_reporter() {}
 
 bool is_virtual_mac() {

@@ -84,7 +84,8 @@ void Channel::enter(Phase phase) {
 }
 
 bool Channel::printed() {
-  // In this order: text that has left the pipe was announced before it did.
+  // The pipe first: the supervisor sets the flag before it empties the pipe,
+  // so in this order one of the two shows the text.
   int waiting = 0;
   ioctl(kPrintedFd, FIONREAD, &waiting);
   return mailbox_->stderr_was_read.exchange(false) || waiting > 0;

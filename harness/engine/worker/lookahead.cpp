@@ -1,5 +1,7 @@
 #include "harness/engine/worker/lookahead.h"
 
+#include "harness/engine/device/device.h"
+
 namespace mpsgate::engine {
 namespace {
 
@@ -12,7 +14,7 @@ std::unique_ptr<Batch> Lookahead::gather() {
   auto end = std::min(gathered_ + kMostCasesPerBatch, cases_.size());
   while (gathered_ < end && !batch->full()) {
     const Case& one = *cases_[gathered_++];
-    if (one.call && one.hazard == Hazard::kNone && !gave_up_) {
+    if (in_batches_ && one.call && one.hazard == Hazard::kNone && !gave_up_) {
       step_(gathered_);
       batch->add(gathered_ - 1, *one.call, *one.target);
     }
@@ -39,9 +41,10 @@ Objection Lookahead::reach(std::size_t position) {
 
 Outcome Lookahead::run(std::size_t position) {
   if (!current_->has(position)) {
-    return cases_[position]->run(context_);
+    return run_case(*cases_[position], context_);
   }
-  auto outcome = current_->judge(position);
+  auto outcome = run_guarded(
+      [&](const Context&) { return current_->judge(position); }, context_);
   gave_up_ |= current_->copies_failed();
   return outcome;
 }

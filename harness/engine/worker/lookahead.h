@@ -9,16 +9,20 @@
 
 namespace mpsgate::engine {
 
-// Runs a request's op cases in batches, ahead of their turn. The CPU computes
-// one batch's references while the device works on the batch before.
+// Runs a request's cases. With batches, op cases run ahead of their turn: the
+// CPU computes one batch's references while the device works on the one before.
 class Lookahead {
  public:
   // `step` is called often, with how many of the cases have been touched.
   Lookahead(
       std::span<const Case* const> cases,
       const Context& context,
+      bool in_batches,
       std::function<void(std::size_t)> step)
-      : cases_(cases), context_(context), step_(std::move(step)) {}
+      : cases_(cases),
+        context_(context),
+        in_batches_(in_batches),
+        step_(std::move(step)) {}
 
   // Call before each case, in order. Gives an error that no one case explains.
   Objection reach(std::size_t position);
@@ -35,6 +39,7 @@ class Lookahead {
 
   std::span<const Case* const> cases_;
   const Context& context_;
+  bool in_batches_;
   std::function<void(std::size_t)> step_;
   std::unique_ptr<Batch> current_;
   std::unique_ptr<Batch> next_;

@@ -1,28 +1,23 @@
 #include "harness/engine/worker/worker.h"
 
-#include <ATen/Parallel.h>
 #include <c10/util/Exception.h>
 #include <dlfcn.h>
-#include <fmt/ranges.h>
 #include <sys/resource.h>
 
-#include <algorithm>
 #include <chrono>
 #include <cstdio>
 #include <fstream>
 
 #include "fixtures/faults/faults.h"
-#include "harness/engine/cases/cases.h"
-#include "harness/engine/check/plain_reference.h"
-#include "harness/engine/check/silence.h"
+#include "harness/engine/calls/case_id.h"
 #include "harness/engine/device/device.h"
 #include "harness/engine/device/platform.h"
+#include "harness/engine/shrink/script.h"
+#include "harness/engine/shrink/shrink.h"
+#include "harness/engine/shrink/source.h"
 #include "harness/engine/worker/channel.h"
 #include "harness/engine/worker/listing.h"
 #include "harness/engine/worker/lookahead.h"
-#include "harness/engine/worker/shrinking.h"
-#include "suites/ops/coverage.h"
-#include "suites/regressions/catalogue.h"
 
 namespace mpsgate::engine {
 namespace {
@@ -42,15 +37,6 @@ void make_expendable() {
 #endif
 }
 
-void enable_faults(const std::vector<std::string>& faults, c10::Device device) {
-  auto names = fmt::format("{}", fmt::join(faults, ","));
-  auto type = c10::DeviceTypeName(device.type(), /*lower_case=*/true);
-  if (const char* problem =
-          mpsgate_faults_enable(names.c_str(), type.c_str())) {
-    throw SetupError(problem);
-  }
-}
-
 // A library that records coverage, as in benchmarks/real_backend, learns whose
 // cases come next by defining this function.
 void announce(const std::string& op) {
@@ -59,6 +45,20 @@ void announce(const std::string& op) {
   if (listener != nullptr) {
     listener(op.c_str());
   }
+}
+
+std::vector<std::string> answer(const Ask& request) {
+  switch (request.topic) {
+    case Topic::kGroups:
+      return suite_named(request.suite).groups();
+    case Topic::kOps:
+      return list_ops(suite_named(request.suite));
+    case Topic::kDescription:
+      return {suite_named(request.suite).describe()};
+    case Topic::kFaults:
+      return {mpsgate_faults_list()};
+  }
+  return {};
 }
 
 class Server {
@@ -87,12 +87,12 @@ class Server {
     }
     channel_.send(loaded);
     try {
-      if (setup.device.empty()) {
-        context_.runner = describe_host({});
-      } else {
-        open();
-      }
-      context_.runner.build = describe_build(setup.libraries);
+      context_ = set_up(setup);
+      context_.enter = [this](Phase phase) { channel_.enter(phase); };
+      // Batches pay where a wait for the device is dear. Under --source, one
+      // could not tell which of its cases made the simulator guess.
+      batches_ = (context_.device.is_mps() || context_.device.is_cuda()) &&
+          context_.runner.source.empty();
       channel_.send(Opened{context_.runner, {}});
     } catch (const DeviceUnavailable& error) {
       channel_.send(Opened{describe_host(setup.device), error.what()});
@@ -100,44 +100,12 @@ class Server {
     first_footprint_ = memory_footprint();
   }
 
-  void open() {
-    context_ = open_device(setup_.device);
-    context_.seed = setup_.plan.seed;
-    // A batch could not tell whose work made the simulator guess.
-    batches_ = (context_.device.is_mps() || context_.device.is_cuda()) &&
-        context_.runner.source.empty();
-    context_.send_invalid_calls =
-        setup_.send_invalid_calls.value_or(context_.send_invalid_calls);
-    context_.enter = [this](Phase phase) { channel_.enter(phase); };
-    if (!setup_.faults.empty()) {
-      enable_faults(setup_.faults, context_.device);
-    }
-  }
-
-  void handle(const ListGroups& request) {
-    channel_.send(Names{suite_named(request.suite).groups()});
-  }
-
-  void handle(const ListOps& request) {
-    channel_.send(Names{list_ops(suite_named(request.suite))});
-  }
-
-  void handle(const DescribeCoverage& /*request*/) {
-    channel_.send(Names{{op_coverage()}});
-  }
-
-  void handle(const DescribeCatalogue& /*request*/) {
-    channel_.send(
-        Names{
-            {nlohmann::json(regressions::all_issues()).dump(),
-             mpsgate_faults_list()}});
+  void handle(const Ask& request) {
+    channel_.send(Names{answer(request)});
   }
 
   void handle(const SwitchFaults& request) {
-    mpsgate_faults_disable();
-    if (!request.faults.empty()) {
-      enable_faults(request.faults, context_.device);
-    }
+    switch_faults(request.faults, context_.device);
     channel_.send(Names{});
   }
 
@@ -161,40 +129,29 @@ class Server {
     if (!due.empty()) {
       announce(due.front()->op);
     }
-    channel_.send(
-        Done{
-            !(request.in_batches && batches_ ? run_in_batches(due)
-                                             : run_singly(due))});
+    channel_.send(Done{.worn_out = !run_all(due, request.in_batches)});
   }
 
-  // These three return whether the worker can take more.
-  bool run_singly(const std::vector<const Case*>& due) {
-    return std::ranges::all_of(
-        due, [this](const Case* one) { return run(*one, one->run); });
-  }
-
-  bool run_in_batches(const std::vector<const Case*>& due) {
-    std::optional<Ahead> ahead;
-    Lookahead lookahead(due, context_, [&](std::size_t touched) {
-      ahead = {static_cast<std::uint32_t>(touched)};
-      channel_.send(*ahead);
-    });
+  // This and `run` return whether the worker can take more.
+  bool run_all(const std::vector<const Case*>& due, bool in_batches) {
+    std::optional<InBatch> batch;
+    Lookahead lookahead(
+        due, context_, in_batches && batches_, [&](std::size_t touched) {
+          batch = {static_cast<std::uint32_t>(touched)};
+          channel_.send(*batch);
+        });
     for (std::size_t i = 0; i < due.size(); ++i) {
       auto error = lookahead.reach(i);
-      if (auto last = std::exchange(ahead, std::nullopt)) {
+      if (auto last = std::exchange(batch, std::nullopt)) {
         channel_.enter(Phase::kDevice);
-        last->error = error ? error->detail : "";
-        last->printed = channel_.printed();
-        channel_.send(*last);
-        if (last->printed) {
-          channel_.receive();
-        }
+        last->error = error;
+        send_and_let_stderr_be_read(*last);
       }
       if (error) {
         return still_computes(context_.device);
       }
-      bool fit = run(*due[i], [&](const Context&) { return lookahead.run(i); });
-      batches_ = !lookahead.gave_up();
+      bool fit = run(*due[i], lookahead, i);
+      batches_ = batches_ && !lookahead.gave_up();
       if (!fit) {
         return false;
       }
@@ -202,23 +159,29 @@ class Server {
     return true;
   }
 
-  bool run(const Case& one, const std::function<Outcome(const Context&)>& how) {
+  bool run(const Case& one, Lookahead& lookahead, std::size_t position) {
     channel_.enter(Phase::kDevice);
     channel_.send(Started{one.id, one.op, one.dtype});
-    auto skip = skip_for(one.hazard, context_, setup_.allowed);
-    auto outcome = skip ? *skip : run_guarded(how, context_);
+    auto outcome = lookahead.run(position);
     channel_.enter(Phase::kDevice);
     // A case that did not pass may have left work queued, or the device broken.
     bool healthy = outcome.verdict == Verdict::kPass ||
         (outcome.verdict == Verdict::kSkip ? device_works(context_.device)
                                            : still_computes(context_.device));
-    bool printed = channel_.printed();
-    channel_.send(Finished{std::move(outcome), printed});
-    if (printed) {
-      channel_.receive();
+    if (send_and_let_stderr_be_read(Finished{std::move(outcome)})) {
       healthy = healthy && still_computes(context_.device);
     }
     return healthy && !has_grown_too_large();
+  }
+
+  // Returns whether anything was printed.
+  bool send_and_let_stderr_be_read(auto reply) {
+    const bool printed = reply.printed = channel_.printed();
+    channel_.send(std::move(reply));
+    if (printed) {
+      channel_.receive();
+    }
+    return printed;
   }
 
   bool has_grown_too_large() {
@@ -233,19 +196,35 @@ class Server {
   void handle(const Proceed& /*request*/) {}
   void handle(const Answered& /*request*/) {}
 
+  // Other workers run the candidates, so this one outlives their crashes.
   void handle(const ShrinkCase& request) {
-    serve_shrinking(request, setup_.plan.seed, channel_);
+    Call call = parse_id(request.id);
+    auto ask_supervisor = [&](const Call& candidate) {
+      channel_.send(ShrinkStep{.id = to_id(candidate)});
+      return std::get<Answered>(channel_.receive()).answer;
+    };
+    auto shrunk =
+        shrink(call, target_of(call.op), ask_supervisor, setup_.plan.seed);
+    channel_.send(ShrinkStep{to_id(shrunk.call), shrunk.needs, true});
   }
 
   void handle(const WriteScripts& request) {
-    serve_scripts(request, setup_.plan.seed, channel_);
+    try {
+      auto scripts = scripts_for(
+          parse_id(request.id), request.outcome, request.device,
+          setup_.plan.seed);
+      channel_.send(
+          Written{std::move(scripts.python), std::move(scripts.gtest)});
+    } catch (const shrinking::NoScript& reason) {
+      channel_.send(Written{.omitted = reason.what()});
+    }
   }
 
   Channel channel_;
   Setup setup_;
   Context context_;
   std::vector<Case> cases_;
-  bool batches_ = false; // they pay where a wait for the device is dear
+  bool batches_ = false;
   std::int64_t first_footprint_ = 0;
   std::chrono::steady_clock::time_point measured_;
 };
@@ -255,11 +234,7 @@ class Server {
 void worker_main() {
   Server server;
   make_expendable();
-  // Workers are the parallelism.
-  at::set_num_threads(1);
-  PlainReference plain;
-  // Warnings would make every case that causes one wait for the supervisor.
-  Silence silence;
+  CaseScope scope;
   server.serve();
 }
 

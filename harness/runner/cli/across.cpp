@@ -44,7 +44,7 @@ std::vector<std::string> in_order(const std::vector<std::string>& typed) {
 }
 
 Release release_of(const std::string& version, const Outcome& outcome) {
-  const auto& [verdict, cause, detail, map, error] = outcome;
+  const auto& [verdict, cause, detail, map, error, finding] = outcome;
   return {
       version,
       verdict == Verdict::kPass        ? Colour::kGreen
@@ -99,7 +99,7 @@ int run_across(
     std::cout << log_line(line) << '\n' << std::flush;
   }
   std::cout << conclusion(releases) << '\n';
-  if (setup.device.starts_with("sim") || !setup.faults.empty()) {
+  if (is_simulator(setup.device) || !setup.faults.empty()) {
     std::cout << "No hardware was verified: the runs were simulated or had "
                  "faults injected.\n";
   }

@@ -67,7 +67,9 @@ CLI::App& add_list_command(CLI::App& app) {
 
   list.add_subcommand("ops", "Each op and how it is covered")
       ->callback([options] {
-        std::cout << Worker(options->setup, Host::kNative).coverage();
+        std::cout << Worker(options->setup, Host::kNative)
+                         .ask(Topic::kDescription, "ops")
+                         .at(0);
       });
 
   auto& cases =

@@ -7,6 +7,7 @@
 
 #include "harness/core/setup.h"
 #include "harness/core/shard.h"
+#include "harness/core/text.h"
 
 namespace mpsgate::runner {
 namespace {
@@ -38,7 +39,7 @@ void drop_prefix(std::string_view& text, std::string_view prefix) {
 
 } // namespace
 
-std::string op_base_name(std::string_view typed) {
+std::string op_name(std::string_view typed) {
   for (const char* prefix :
        {"torch.", "ops.", "aten.", "aten::", "Tensor.", "nn.functional.",
         "F."}) {
@@ -50,11 +51,7 @@ std::string op_base_name(std::string_view typed) {
       name[module.size() - 1] = '_';
     }
   }
-  name = name.substr(0, name.find('.'));
-  if (name.size() > 1 && name.ends_with('_') && !name.ends_with("__")) {
-    name.pop_back();
-  }
-  return name;
+  return op_base_name(name);
 }
 
 std::string dtype_name(std::string_view typed) {

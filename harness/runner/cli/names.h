@@ -10,7 +10,7 @@
 namespace mpsgate::runner {
 
 // `add` for `add_`, `aten::add.Tensor` and `torch.ops.aten.add.default`.
-std::string op_base_name(std::string_view typed);
+std::string op_name(std::string_view typed);
 
 // `float16` for `half`, `f16` and `torch.float16`.
 std::string dtype_name(std::string_view typed);

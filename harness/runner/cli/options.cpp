@@ -11,21 +11,15 @@
 namespace mpsgate::runner {
 namespace {
 
-using Names = std::vector<std::string>;
+using NameList = std::vector<std::string>;
 
-#ifdef __APPLE__
-constexpr const char* kDefaultDevice = "mps";
-#else
-constexpr const char* kDefaultDevice = "sim";
-#endif
-
-const Names kHazards{"large", "hang", "threads"}; // as in Hazard, after kNone
-
-std::size_t
-index_of(const std::string& name, std::string_view kind, const Names& known) {
+std::size_t index_of(
+    const std::string& name,
+    std::string_view noun,
+    const NameList& known) {
   auto found = std::ranges::find(known, name);
   if (found == known.end()) {
-    throw unknown_name(kind, name, known);
+    throw unknown_name(noun, name, known);
   }
   return found - known.begin();
 }
@@ -35,9 +29,9 @@ CLI::Option* add_list(
     CLI::App& command,
     const std::string& option,
     const std::string& help,
-    const std::function<void(Names)>& take,
+    const std::function<void(NameList)>& take,
     std::string (*normalise)(std::string_view) = nullptr) {
-  auto clean = [=](const Names& typed) {
+  auto clean = [=](const NameList& typed) {
     std::set<std::string> names;
     for (const auto& word : typed) {
       if (auto name = CLI::detail::trim_copy(word); !name.empty()) {
@@ -50,7 +44,7 @@ CLI::Option* add_list(
     }
     take({names.begin(), names.end()});
   };
-  return command.add_option_function<Names>(option, clean, help)
+  return command.add_option_function<NameList>(option, clean, help)
       ->delimiter(',')
       ->allow_extra_args(false)
       ->type_name("A,B");
@@ -109,16 +103,19 @@ void add_device_options(CLI::App& command, Setup& setup) {
       command, "--allow",
       "Also run cases that are large (over 4 GiB), can hang a GPU, or use MPS "
       "from several threads: large,hang,threads",
-      [&setup](const Names& names) {
+      [&setup](const NameList& names) {
         for (const auto& name : names) {
           setup.allowed.push_back(
-              static_cast<Hazard>(1 + index_of(name, "hazard", kHazards)));
+              static_cast<Hazard>(
+                  1 +
+                  index_of(
+                      name, "hazard", {kHazards.begin(), kHazards.end()})));
         }
       });
   add_list(
       command, "--fault",
       "Inject these faults above the device; such a run verifies no hardware",
-      [&setup](Names names) { setup.faults = std::move(names); });
+      [&setup](NameList names) { setup.faults = std::move(names); });
   command.add_flag(
       "--invalid-calls,!--no-invalid-calls", setup.send_invalid_calls,
       "Send the device the calls that the CPU refuses (default: yes, except on "
@@ -133,7 +130,7 @@ void add_device_options(CLI::App& command, Setup& setup) {
       ->check(CLI::IsMember({"14", "15"}).description(""))
       ->type_name("14|15");
   command.parse_complete_callback([&setup] {
-    if (setup.device.starts_with("sim")) {
+    if (is_simulator(setup.device)) {
       return;
     }
     if (!setup.macos.empty() || std::getenv("MPSGATE_SOURCE") != nullptr) {
@@ -152,15 +149,15 @@ void add_filter_options(
     Setup& setup) {
   add_list(
       command, "--suite", "Only these suites, or .calls files",
-      [&filters](Names names) { filters.suites = std::move(names); });
+      [&filters](NameList names) { filters.suites = std::move(names); });
   add_list(
       command, "--op",
       "Only these aten ops; add covers add_ and every overload",
-      [&](Names names) { setup.ops = filters.ops = std::move(names); },
-      op_base_name);
+      [&](NameList names) { setup.ops = filters.ops = std::move(names); },
+      op_name);
   add_list(
       command, "--dtype", "Only these dtypes",
-      [&](Names names) { setup.dtypes = filters.dtypes = std::move(names); },
+      [&](NameList names) { setup.dtypes = filters.dtypes = std::move(names); },
       dtype_name);
   command
       .add_option("--case", filters.cases, "Only this case; may be repeated")
@@ -192,7 +189,7 @@ std::string level_name(Level level) {
 std::vector<std::string> rerun_words(const Setup& setup) {
   // The launcher says how it was called, since that chooses the torch.
   const char* launcher = std::getenv("MPSGATE_COMMAND");
-  Names words =
+  NameList words =
       CLI::detail::split(launcher == nullptr ? "mpsgate" : launcher, '\n');
   words.insert(words.end(), {"run", "--device", setup.device});
   auto add = [&](const char* option, const auto& value) {

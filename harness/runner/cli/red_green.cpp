@@ -24,7 +24,7 @@ struct Step {
   Outcome outcome;
 };
 
-struct Finding {
+struct Demonstration {
   std::vector<Step> steps;
   Standing standing = Standing::kShown;
   std::string problem; // for the worst standing
@@ -52,8 +52,8 @@ std::string describe(const Outcome& outcome) {
 
 bool has_symptom(const Outcome& outcome, const Issue& issue) {
   return row_of(outcome.verdict).fails_gate &&
-      outcome.cause == issue.red_cause &&
-      outcome.detail.find(issue.red_text) != std::string::npos;
+      outcome.cause == issue["red_cause"] &&
+      outcome.detail.find(issue["red_text"]) != std::string::npos;
 }
 
 Host host_of(const std::string& id) {
@@ -65,10 +65,10 @@ class Reproducer {
   Reproducer(Setup setup, Releases releases)
       : setup_(std::move(setup)), releases_(std::move(releases)) {}
 
-  std::vector<Issue> issues() {
+  nlohmann::json issues() {
     Pool& pool = workers_for(setup_).pool;
     auto worker = pool.take(Host::kNative);
-    auto issues = worker->issues();
+    auto issues = read_catalogue(*worker);
     opened_ = worker->opened();
     pool.give_back(std::move(worker));
     return issues;
@@ -85,18 +85,18 @@ class Reproducer {
   }
 
   bool uses_release(const Issue& issue) const {
-    return !issue.red_release.empty() &&
-        (releases_.install || release_is_installed(issue.red_release));
+    return issue.has("red_release") &&
+        (releases_.install || release_is_installed(issue["red_release"]));
   }
 
-  Finding reproduce(const Issue& issue) {
-    Finding finding;
-    if (issue.green_case.empty()) {
-      finding.note(Standing::kLeftOut, issue.omitted);
+  Demonstration reproduce(const Issue& issue) {
+    Demonstration finding;
+    if (!issue.has("green_case")) {
+      finding.note(Standing::kLeftOut, issue["omitted"]);
     } else if (!opened_.unavailable.empty()) {
       finding.note(Standing::kUnverified, opened_.unavailable);
     } else if (
-        issue.large &&
+        issue.fields.at("large").get<bool>() &&
         std::ranges::count(setup_.allowed, Hazard::kLarge) == 0) {
       finding.note(Standing::kLeftOut, "needs over 4 GiB (--allow large)");
     } else if (!shown_by_the_tree(issue, finding)) {
@@ -147,8 +147,11 @@ class Reproducer {
     return isolated.run({.id = id}).outcome;
   }
 
-  static void
-  record(Step step, bool as_expected, std::string otherwise, Finding& finding) {
+  static void record(
+      Step step,
+      bool as_expected,
+      std::string otherwise,
+      Demonstration& finding) {
     if (step.outcome.verdict == Verdict::kSkip) {
       finding.note(
           Standing::kUnverified,
@@ -161,30 +164,30 @@ class Reproducer {
 
   // Under --source, a bug that the tree has needs no model. Green then comes
   // from the simulator's CPU kernels, which shows that the case can pass.
-  bool shown_by_the_tree(const Issue& issue, Finding& finding) {
+  bool shown_by_the_tree(const Issue& issue, Demonstration& finding) {
     const Runner& runner = opened_.runner;
     if (runner.source.empty() || !setup_.faults.empty()) {
       return false;
     }
     auto setup = setup_;
-    auto red = run(setup, issue.green_case);
+    auto red = run(setup, issue["green_case"]);
     auto os = runner.os;
     // Each macOS takes other paths through the backend.
     if (red.verdict == Verdict::kPass && setup.macos.empty() &&
         !child_environment().contains("MPSGATE_MACOS")) {
       setup.macos = "14";
       os = "macOS 14.7";
-      red = run(setup, issue.green_case);
+      red = run(setup, issue["green_case"]);
     }
     // A model's wrong numbers or wording need not be the real bug's.
-    if (!row_of(red.verdict).fails_gate || red.cause != issue.red_cause) {
+    if (!row_of(red.verdict).fails_gate || red.cause != issue["red_cause"]) {
       return false;
     }
     finding.in_the_tree = true;
     finding.steps.push_back(
         {"red", fmt::format("the backend of {}, as on {}", runner.source, os),
          red});
-    auto green = run(for_models(), issue.green_case);
+    auto green = run(for_models(), issue["green_case"]);
     record(
         {"green", "the simulator's CPU kernels", green},
         green.verdict == Verdict::kPass,
@@ -192,16 +195,16 @@ class Reproducer {
     return true;
   }
 
-  void run_green(const Issue& issue, Finding& finding) {
-    auto green = run(setup_, issue.green_case);
+  void run_green(const Issue& issue, Demonstration& finding) {
+    auto green = run(setup_, issue["green_case"]);
     record(
         {"green", build(), green}, green.verdict == Verdict::kPass,
         "the build under test fails: " + describe(green), finding);
   }
 
-  void run_red(const Issue& issue, Finding& finding) {
-    if (!issue.control_case.empty()) {
-      auto control = run(for_models(), issue.control_case, issue.fault);
+  void run_red(const Issue& issue, Demonstration& finding) {
+    if (issue.has("control_case")) {
+      auto control = run(for_models(), issue["control_case"], issue["fault"]);
       record(
           {"control", "the same fault, just outside the report's condition",
            control},
@@ -212,30 +215,30 @@ class Reproducer {
     if (uses_release(issue)) {
       auto setup = setup_;
       setup.faults.clear();
-      red.source = fmt::format("torch {} itself", issue.red_release);
+      red.source = fmt::format("torch {} itself", issue["red_release"]);
       red.outcome = run_under_release(
-          issue.red_release, issue.green_case, setup, releases_.folder);
-    } else if (!issue.fault.empty()) {
+          issue["red_release"], issue["green_case"], setup, releases_.folder);
+    } else if (issue.has("fault")) {
       red.source = "an injected fault that models the report";
-      red.outcome = run(for_models(), issue.green_case, issue.fault);
-    } else if (!issue.twin_chip.empty() && opened_.runner.simulated) {
+      red.outcome = run(for_models(), issue["green_case"], issue["fault"]);
+    } else if (issue.has("twin_chip") && opened_.runner.simulated) {
       auto setup = for_models();
-      setup.device = "sim:" + issue.twin_chip;
+      setup.device = "sim:" + issue["twin_chip"];
       red.source = fmt::format(
-          "the broken twin {} on {}", issue.twin_case, setup.device);
-      red.outcome = run(setup, issue.twin_case);
-    } else if (!issue.twin_case.empty()) {
-      red.source = "the broken twin " + issue.twin_case;
-      red.outcome = run(for_models(), issue.twin_case);
+          "the broken twin {} on {}", issue["twin_case"], setup.device);
+      red.outcome = run(setup, issue["twin_case"]);
+    } else if (issue.has("twin_case")) {
+      red.source = "the broken twin " + issue["twin_case"];
+      red.outcome = run(for_models(), issue["twin_case"]);
     } else {
-      finding.note(Standing::kLeftOut, issue.omitted);
+      finding.note(Standing::kLeftOut, issue["omitted"]);
       return;
     }
     record(
         red, has_symptom(red.outcome, issue),
         fmt::format(
-            "red should show {} '{}', and was {}", issue.red_cause,
-            issue.red_text, describe(red.outcome)),
+            "red should show {} '{}', and was {}", issue["red_cause"],
+            issue["red_text"], describe(red.outcome)),
         finding);
   }
 
@@ -268,19 +271,23 @@ void print_field(
 
 } // namespace
 
+nlohmann::json read_catalogue(Worker& worker) {
+  return nlohmann::json::parse(
+      worker.ask(Topic::kDescription, "regressions").at(0));
+}
+
 int repro_issue(
     const Thread& thread,
     const Setup& setup,
     const Releases& releases,
     std::ostream& out) {
   Reproducer reproducer(setup, releases);
-  auto issues = reproducer.issues();
-  const auto& issue = find_issue(issues, thread);
-  out << issue.name << ": " << issue.summary << '\n';
+  const auto issue = find_issue(reproducer.issues(), thread);
+  out << issue["name"] << ": " << issue["summary"] << '\n';
   print_field(out, "link", link_of(issue));
-  print_field(out, "releases", issue.releases);
-  print_field(out, "chips", issue.chips);
-  print_field(out, "case", issue.green_case);
+  print_field(out, "releases", issue["releases"]);
+  print_field(out, "chips", issue["chips"]);
+  print_field(out, "case", issue["green_case"]);
   out << std::endl; // NOLINT(performance-avoid-endl): the runs take a while
 
   auto finding = reproducer.reproduce(issue);
@@ -288,13 +295,13 @@ int repro_issue(
     print_field(out, step.label, step.source);
     print_field(out, "", describe(step.outcome));
   }
-  if (!issue.red_release.empty() && !reproducer.uses_release(issue)) {
+  if (issue.has("red_release") && !reproducer.uses_release(issue)) {
     print_field(
         out, "note",
         fmt::format(
             "torch {} itself shows this bug; --install fetches it for the red "
             "run",
-            issue.red_release));
+            issue["red_release"]));
   }
   out << fmt::format(
       "{}{}: {}\n", finding.steps.empty() ? "" : "\n",
@@ -313,7 +320,8 @@ int repro_all_issues(
     std::ostream& out) {
   Reproducer reproducer(setup, releases);
   std::map<Standing, int> counts;
-  for (const auto& issue : reproducer.issues()) {
+  for (const auto& entry : reproducer.issues()) {
+    const Issue issue{.fields = entry};
     auto finding = reproducer.reproduce(issue);
     ++counts[finding.standing];
     auto note = finding.standing == Standing::kShown
@@ -321,13 +329,13 @@ int repro_all_issues(
               "red by {} ({}), green",
               finding.in_the_tree ? "the tree itself"
                   : reproducer.uses_release(issue)
-                  ? "torch " + issue.red_release
-                  : issue.fault.empty() ? "twin"
+                  ? "torch " + issue["red_release"]
+                  : !issue.has("fault") ? "twin"
                                         : "fault",
-              issue.red_cause)
+              issue["red_cause"])
         : finding.problem;
     out << fmt::format(
-               "{:<10} {:<15} {}\n", label_of(finding.standing), issue.name,
+               "{:<10} {:<15} {}\n", label_of(finding.standing), issue["name"],
                note)
         << std::flush;
   }

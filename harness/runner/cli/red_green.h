@@ -4,7 +4,7 @@
 #include <ostream>
 
 #include "harness/core/issue.h"
-#include "harness/core/setup.h"
+#include "harness/runner/supervisor/worker.h"
 
 // The red and the green run of the catalogue's issues. Both give the exit
 // status.
@@ -15,6 +15,9 @@ struct Releases {
   bool install = false; // also fetch and build a release that is not there
   std::filesystem::path folder; // for its results
 };
+
+// The entries of `list issues --json`.
+nlohmann::json read_catalogue(Worker& worker);
 
 int repro_issue(
     const Thread& thread,

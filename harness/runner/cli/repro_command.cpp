@@ -26,12 +26,12 @@ int repro_across(const ReproOptions& options) {
   }
   auto id = options.subject;
   if (auto thread = parse_thread(id)) {
-    auto issues = Worker(Setup(), Host::kNative).issues();
-    const auto& issue = find_issue(issues, *thread);
-    if (issue.green_case.empty()) {
-      throw SetupError(issue.name + " has no case: " + issue.omitted);
+    Worker worker({}, Host::kNative);
+    const auto issue = find_issue(read_catalogue(worker), *thread);
+    if (!issue.has("green_case")) {
+      throw SetupError(issue["name"] + " has no case: " + issue["omitted"]);
     }
-    id = issue.green_case;
+    id = issue["green_case"];
   }
   return run_across(id, options.setup, options.of_case);
 }
@@ -55,26 +55,29 @@ int repro(const ReproOptions& options) {
 }
 
 void list_issues(bool as_json) {
-  auto issues = Worker(Setup(), Host::kNative).issues();
+  Worker worker({}, Host::kNative);
+  const auto issues = read_catalogue(worker);
   if (as_json) {
-    std::cout << nlohmann::json(issues).dump(2) << '\n';
+    std::cout << issues.dump(2) << '\n';
     return;
   }
   std::string mechanism;
-  for (const auto& issue : issues) {
-    if (std::exchange(mechanism, issue.mechanism) != mechanism) {
+  for (const auto& entry : issues) {
+    const Issue issue{.fields = entry};
+    if (std::exchange(mechanism, issue["mechanism"]) != mechanism) {
       std::cout << mechanism << '\n';
     }
-    std::cout << fmt::format("  {:<15} {}\n", issue.name, issue.summary);
-    if (!issue.omitted.empty()) {
+    std::cout << fmt::format("  {:<15} {}\n", issue["name"], issue["summary"]);
+    if (issue.has("omitted")) {
       std::cout << fmt::format(
-          "  {:<15} not reproduced: {}\n", "", issue.omitted);
+          "  {:<15} not reproduced: {}\n", "", issue["omitted"]);
     }
   }
 }
 
 void list_faults(bool as_json) {
-  auto faults = Worker(Setup(), Host::kNative).faults();
+  auto faults = nlohmann::json::parse(
+      Worker({}, Host::kNative).ask(Topic::kFaults).at(0));
   if (as_json) {
     std::cout << faults.dump(2) << '\n';
     return;

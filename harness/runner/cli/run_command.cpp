@@ -57,7 +57,7 @@ Opened probe_device(Pool& pool) {
     setup.device.clear();
     auto runner = Worker(setup, Host::kNative).opened().runner;
     runner.device = pool.setup().device;
-    runner.simulated = runner.device.starts_with("sim");
+    runner.simulated = is_simulator(runner.device);
     return {runner, error.what()};
   }
 }

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "harness/runner/supervisor/isolated.h"
+#include "reports/sentences.h"
 
 namespace mpsgate::runner {
 namespace {
@@ -87,7 +88,9 @@ class Replay {
 };
 
 // Bisects the first `count` cases. Gives nothing if they are not the cause.
-std::optional<std::string> find_dependence(Replay& replay, std::size_t count) {
+std::optional<core::Finding> find_dependence(
+    Replay& replay,
+    std::size_t count) {
   if (count == 0 || !replay.fails_after(0, count)) {
     return std::nullopt;
   }
@@ -97,14 +100,14 @@ std::optional<std::string> find_dependence(Replay& replay, std::size_t count) {
     (replay.fails_after(middle, end) ? begin : end) = middle;
   }
   if (replay.depends_on(begin, begin + 1)) {
-    return fmt::format(
-        "passes alone, and fails after {}", replay.last_earlier());
+    return core::Finding{
+        .defect = Defect::kFailsAfterCase, .text = replay.last_earlier()};
   }
   if (replay.depends_on(0, count)) {
-    return fmt::format(
-        "passes alone, and fails after the {} cases that ran before it, up to "
-        "{}",
-        count, replay.last_earlier());
+    return core::Finding{
+        .defect = Defect::kFailsAfterCases,
+        .count = static_cast<std::int64_t>(count),
+        .text = replay.last_earlier()};
   }
   return std::nullopt;
 }
@@ -168,7 +171,7 @@ Outcome
 Confirmer::confirm(const Suspect& suspect, const CaseLog& history, Host host) {
   auto outcome = suspect.result.outcome;
   Replay replay(pool_, host, history, suspect);
-  std::string finding =
+  std::string note =
       "passes alone; the run's searches for a cause were used up";
   try {
     if (replay.fails_alone()) {
@@ -179,12 +182,13 @@ Confirmer::confirm(const Suspect& suspect, const CaseLog& history, Host host) {
     if (may_search()) {
       if (auto dependence = find_dependence(replay, suspect.position)) {
         outcome.verdict = Verdict::kFail;
-        outcome.detail = fmt::format(
-            "{}\n{}: {}", *dependence, outcome.cause, outcome.detail);
+        outcome.detail = fmt::format("\n{}: {}", outcome.cause, outcome.detail);
+        outcome.finding = dependence;
+        put_into_words(outcome);
         outcome.cause = "depends on an earlier case";
         return outcome;
       }
-      finding = "passes when it is run again";
+      note = "passes when it is run again";
     }
   } catch (const WorkerDied&) {
     // Nothing was learnt, so what was seen stands, and is no longer excused.
@@ -193,7 +197,7 @@ Confirmer::confirm(const Suspect& suspect, const CaseLog& history, Host host) {
     return outcome;
   }
   outcome.verdict = Verdict::kFlaky;
-  outcome.detail = fmt::format("{}\n{}", finding, outcome.detail);
+  outcome.detail = fmt::format("{}\n{}", note, outcome.detail);
   return outcome;
 }
 

@@ -10,6 +10,9 @@ extern char** environ; // NOLINT(readability-redundant-declaration): macOS
 
 namespace mpsgate::runner {
 
+// The Python of the torch under test. Each torch's build defines it.
+extern const char* const kDefaultPython;
+
 std::map<std::string, std::string> child_environment() {
   std::map<std::string, std::string> variables;
   for (char** entry = environ; *entry != nullptr; ++entry) {
@@ -20,7 +23,7 @@ std::map<std::string, std::string> child_environment() {
   }
   // torch reads this once, as it loads. With it, the CPU would check itself.
   variables.erase("PYTORCH_ENABLE_MPS_FALLBACK");
-  variables.emplace("MPSGATE_PYTHON", MPSGATE_DEFAULT_PYTHON);
+  variables.emplace("MPSGATE_PYTHON", kDefaultPython);
   return variables;
 }
 
@@ -32,7 +35,7 @@ Command worker_command(const Setup& setup, Host host) {
     variables[name] = "1";
   }
   // torch allows one accelerator.
-  if (setup.device.starts_with("sim")) {
+  if (is_simulator(setup.device)) {
     variables["CUDA_VISIBLE_DEVICES"] = "";
   }
   if (!setup.macos.empty()) {

@@ -11,14 +11,6 @@
 #include "harness/runner/supervisor/interrupt.h"
 
 namespace mpsgate::runner {
-namespace {
-
-using Clock = std::chrono::steady_clock;
-
-// Between looks at the mailbox of a worker that has not asked for attention.
-constexpr int kPollMilliseconds = 20;
-
-} // namespace
 
 Process::Process(const Command& command) {
   auto lock = lock_spawning();

@@ -16,10 +16,6 @@ const std::vector<SuiteFacts> kPythonSuites{
     {"inductor", "the Metal code that torch.compile generates"}};
 const std::vector<std::string> kSuitesWithPythonGroups{"aliasing"};
 
-bool contains(const std::vector<std::string>& names, const std::string& name) {
-  return std::ranges::find(names, name) != names.end();
-}
-
 class Selector {
  public:
   Selector(const Filters& filters, Pool& pool)
@@ -124,7 +120,7 @@ class Selector {
   // A Python worker has the native groups too, and leaves them to the others.
   void add_groups_of(const std::string& name, Host host) {
     auto& suite = suites_.at(name);
-    for (auto& group : worker(host).groups(name)) {
+    for (auto& group : worker(host).ask(Topic::kGroups, name)) {
       bool wanted = !suite.groups_are_ops || filters_.ops.empty() ||
           contains(filters_.ops, group);
       Source source{name, std::move(group), {}};
@@ -206,7 +202,7 @@ class Selector {
     std::set<std::string> known;
     for (const auto& [name, suite] : suites_) {
       if (is_asked(name) && !unknown.empty()) {
-        for (auto& op : worker(suite.host).ops(name)) {
+        for (auto& op : worker(suite.host).ask(Topic::kOps, name)) {
           unknown.erase(op);
           known.insert(std::move(op));
         }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <string>
 #include <vector>
 
@@ -8,6 +9,12 @@
 #include "reports/manifest.h"
 
 namespace mpsgate::runner {
+
+inline bool contains(
+    const std::vector<std::string>& names,
+    const std::string& name) {
+  return std::ranges::find(names, name) != names.end();
+}
 
 // What a user's filters select.
 struct Selection {

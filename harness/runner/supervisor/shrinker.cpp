@@ -113,10 +113,9 @@ Outcome Shrinker::confirm(const std::string& id, Bench& bench) {
 
 Written Shrinker::scripts(const Reduced& reduced) {
   const auto& device = valid_.pool.setup().device;
-  bool simulated = device == "sim" || device.starts_with("sim:");
   try {
     return proposer_.worker().scripts(
-        {reduced.id, reduced.outcome, simulated ? "mps" : device});
+        {reduced.id, reduced.outcome, is_simulator(device) ? "mps" : device});
   } catch (const WorkerDied&) {
     return {.omitted = std::string(kReferenceCrashed)};
   }

@@ -15,7 +15,11 @@
 // Starting and ending a child process: a worker, or one of the user's suites.
 namespace mpsgate::runner {
 
+using Clock = std::chrono::steady_clock;
 using Seconds = std::chrono::duration<double>;
+
+// Between looks at a child that has not asked for attention.
+inline constexpr int kPollMilliseconds = 20;
 
 class Descriptor {
  public:

@@ -3,6 +3,9 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
+
+#include "reports/sentences.h"
 
 namespace mpsgate::runner {
 namespace {
@@ -60,10 +63,23 @@ Expected Worker::await(std::string_view doing, Seconds limit) {
   return std::get<Expected>(std::move(*reply));
 }
 
+template <class Expected>
+Expected Worker::exchange(
+    const Request& request,
+    std::string_view doing,
+    Seconds limit) {
+  opened();
+  process_.send(request);
+  return await<Expected>(doing, limit);
+}
+
+Seconds Worker::start_limit() const {
+  return std::max(case_limit_, kLeastStartLimit);
+}
+
 const std::vector<SuiteFacts>& Worker::suites() {
   if (!loaded_) {
-    loaded_ = await<Loaded>(
-        "loading its libraries", std::max(case_limit_, kLeastStartLimit));
+    loaded_ = await<Loaded>("loading its libraries", start_limit());
   }
   return loaded_->suites;
 }
@@ -71,71 +87,42 @@ const std::vector<SuiteFacts>& Worker::suites() {
 const Opened& Worker::opened() {
   suites();
   if (!opened_) {
-    opened_ = await<Opened>(
-        "probing the device", std::max(case_limit_, kLeastStartLimit));
+    opened_ = await<Opened>("probing the device", start_limit());
   }
   return *opened_;
 }
 
-std::vector<std::string> Worker::ask_names(
-    const Request& request,
-    std::string_view doing) {
-  opened();
-  process_.send(request);
-  return await<Names>(
-             doing,
-             kListingLimitInCases * std::max(case_limit_, kLeastStartLimit))
+std::vector<std::string> Worker::ask(Topic topic, const std::string& suite) {
+  constexpr std::array kTopics{
+      "groups of ", "ops of ", "contents of ", "faults"};
+  auto doing = fmt::format(
+      "listing the {}{}", kTopics.at(static_cast<std::size_t>(topic)), suite);
+  return exchange<Names>(
+             Ask{topic, suite}, doing, kListingLimitInCases * start_limit())
       .names;
 }
 
-std::vector<std::string> Worker::groups(const std::string& suite) {
-  return ask_names(ListGroups{suite}, "listing the groups of " + suite);
-}
-
-std::vector<std::string> Worker::ops(const std::string& suite) {
-  return ask_names(ListOps{suite}, "listing the ops of " + suite);
-}
-
-std::string Worker::coverage() {
-  return ask_names(DescribeCoverage{}, "listing the ops").at(0);
-}
-
-std::vector<Issue> Worker::issues() {
-  return nlohmann::json::parse(
-      ask_names(DescribeCatalogue{}, "listing the issues").at(0));
-}
-
-nlohmann::json Worker::faults() {
-  return nlohmann::json::parse(
-      ask_names(DescribeCatalogue{}, "listing the faults").at(1));
-}
-
 void Worker::switch_faults(std::vector<std::string> faults) {
-  ask_names(SwitchFaults{std::move(faults)}, "switching faults");
+  exchange<Names>(
+      SwitchFaults{std::move(faults)}, "switching faults", start_limit());
 }
 
 const Listing& Worker::list(const Source& source) {
-  opened();
   if (listed_ != source) {
     listed_.reset();
-    process_.send(ListCases{source});
-    listing_ =
-        await<Listing>("listing cases", kListingLimitInCases * case_limit_);
+    listing_ = exchange<Listing>(
+        ListCases{source}, "listing cases", kListingLimitInCases * case_limit_);
     listed_ = source;
   }
   return listing_;
 }
 
 ShrinkStep Worker::shrink(const Request& request) {
-  opened();
-  process_.send(request);
-  return await<ShrinkStep>("shrinking", kLeastStartLimit);
+  return exchange<ShrinkStep>(request, "shrinking", kLeastStartLimit);
 }
 
 Written Worker::scripts(const WriteScripts& request) {
-  opened();
-  process_.send(request);
-  return await<Written>("writing a script", kLeastStartLimit);
+  return exchange<Written>(request, "writing a script", kLeastStartLimit);
 }
 
 std::size_t Worker::run(
@@ -162,6 +149,7 @@ std::size_t Worker::run(
     if (auto* started = std::get_if<Started>(&*reply)) {
       running = std::move(*started);
     } else if (auto* finished = std::get_if<Finished>(&*reply)) {
+      put_into_words(finished->outcome);
       if (!finished->printed) {
         finish(std::move(finished->outcome));
         continue;
@@ -171,19 +159,21 @@ std::size_t Worker::run(
         return count;
       }
       process_.send(Proceed{});
-    } else if (auto* ahead = std::get_if<Ahead>(&*reply)) {
-      touched = ahead->touched;
-      auto outcome = ahead->error.empty()
-          ? Outcome::pass()
-          : Outcome::fail("error", ahead->error);
-      outcome = ahead->printed ? with_gpu_faults(outcome) : outcome;
+    } else if (auto* batch = std::get_if<InBatch>(&*reply)) {
+      touched = batch->touched;
+      auto outcome = Outcome::pass();
+      if (batch->error) {
+        put_into_words(*batch->error);
+        outcome = Outcome::fail("error", batch->error->detail);
+      }
+      outcome = batch->printed ? with_gpu_faults(outcome) : outcome;
       if (outcome.verdict != Verdict::kPass) {
         trouble_ = {std::move(outcome), touched - count};
       }
       if (!usable_) {
         return count;
       }
-      if (ahead->printed) {
+      if (batch->printed) {
         process_.send(Proceed{});
       }
     } else {

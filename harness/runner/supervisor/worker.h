@@ -7,7 +7,6 @@
 #include <utility>
 #include <vector>
 
-#include "harness/core/issue.h"
 #include "harness/core/messages.h"
 #include "harness/runner/supervisor/process.h"
 
@@ -42,11 +41,7 @@ class Worker {
   const std::vector<SuiteFacts>& suites();
   const Opened& opened();
 
-  std::vector<std::string> groups(const std::string& suite);
-  std::vector<std::string> ops(const std::string& suite);
-  std::string coverage();
-  std::vector<Issue> issues();
-  nlohmann::json faults();
+  std::vector<std::string> ask(Topic topic, const std::string& suite = {});
   // In place of those that are on; cheaper than a new worker.
   void switch_faults(std::vector<std::string> faults);
   const Listing& list(const Source& source);
@@ -77,9 +72,10 @@ class Worker {
  private:
   template <class Expected>
   Expected await(std::string_view doing, Seconds limit);
-  std::vector<std::string> ask_names(
-      const Request& request,
-      std::string_view doing);
+  template <class Expected>
+  Expected
+  exchange(const Request& request, std::string_view doing, Seconds limit);
+  Seconds start_limit() const;
   Outcome with_gpu_faults(Outcome outcome);
 
   Process process_;
