@@ -13,7 +13,7 @@ from conftest import BUILD
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="uses the simulator")
 
-# A fault, a case that it breaks, and the kind of that failure.
+# A fault, a case that it breaks, and the cause of that failure.
 BUGS = {
     "crash": ("segfault", "neg(self=i16[5,7]:transposed0:offset3)/out", "SIGSEGV"),
     "rounding": (
@@ -47,7 +47,15 @@ BUGS = {
     "metadata": ("pytorch#107116", "std.correction(self=f32[2,3,4],dim=[-2])", "metadata"),
     "same-numbers": ("pytorch#78009", "normal_(self=f32[1000])", "seeding"),
     "leak": ("pytorch#132332", "linear(input=f32[4,4,64,64],weight=f32[64,64])/leak", "leak"),
+    "freed": (
+        "pytorch#189690",
+        "copy_(self=f32[3],src=f32[3]:host,non_blocking=True)/freed",
+        "values",
+    ),
 }
+# This bug needs no history, so these are not shrunk: each script must carry one out.
+HISTORIES = ("repeated", "chained", "dirty", "threads")
+BUGS |= {name: ("slightly-off", f"sin(self=f32[3])/{name}", "values") for name in HISTORIES}
 
 # Runs each script in a child of its own, since some crash, and prints the exit statuses.
 SCRIPT_RUNNER = """
@@ -60,8 +68,8 @@ for script, fault in json.loads(sys.argv[2]):
     if (child := os.fork()) == 0:
         ctypes.CDLL(sys.argv[1] + "/libmpsgate_simulator.so").mpsgate_simulator_start(b"")
         torch._C._has_mps = True
-        engine = ctypes.CDLL(sys.argv[1] + "/libmpsgate_engine.so")
-        if fault and engine.mpsgate_faults_enable(fault.encode(), b"mps"):
+        suites = ctypes.CDLL(sys.argv[1] + "/libmpsgate_suites.so")
+        if fault and suites.mpsgate_faults_enable(fault.encode(), b"mps"):
             os._exit(99)
         try:
             runpy.run_path(script)
@@ -78,7 +86,7 @@ GTEST_MAIN = """
 #include "fixtures/faults/faults.h"
 int main(int argc, char** argv) {
   testing::InitGoogleTest(&argc, argv);
-  dlopen(LIB "/libmpsgate_engine.so", RTLD_NOW | RTLD_GLOBAL);
+  dlopen(LIB "/libmpsgate_suites.so", RTLD_NOW | RTLD_GLOBAL);
   void* simulator = dlopen(LIB "/libmpsgate_simulator.so", RTLD_NOW | RTLD_GLOBAL);
   reinterpret_cast<void (*)(const char*)>(dlsym(simulator, "mpsgate_simulator_start"))("");
   if (argc > 1 && mpsgate_faults_enable(argv[1], "mps") != nullptr) return 99;
@@ -90,17 +98,18 @@ int main(int argc, char** argv) {
 @pytest.fixture(scope="module")
 def reproducers(tmp_path_factory, environment) -> dict[str, Path]:
     def write(name):
-        fault, case, kind = BUGS[name]
+        fault, case, cause = BUGS[name]
         out = folders[name]
+        options = ["--fault", fault, "--out", out, *(["--shrink=0"] if name in HISTORIES else [])]
         done = subprocess.run(
-            [BUILD / "bin" / "mpsgate", "repro", case, "--fault", fault, "--out", out],
+            [BUILD / "bin" / "mpsgate", "repro", case, *options],
             env=environment,
             capture_output=True,
             text=True,
             check=False,
         )
         assert done.returncode == 0, done.stderr
-        assert done.stderr.splitlines()[0].endswith(kind), done.stderr
+        assert done.stderr.splitlines()[0].endswith(cause), done.stderr
         assert done.stdout == (out / "repro.py").read_text()
 
     folders = {name: tmp_path_factory.mktemp(name) for name in BUGS}
@@ -131,6 +140,20 @@ def test_scripts_are_short_and_name_only_torch(reproducers):
     scripts = [(folder / "repro.py").read_text() for folder in reproducers.values()]
     assert not any("mpsgate" in script for script in scripts)
     assert sum(len(script.splitlines()) < 15 for script in scripts) > len(scripts) / 2
+
+
+@pytest.mark.parametrize(
+    ("history", "step"),
+    [
+        ("repeated", "range(4)"),
+        ("chained", "x.data.zero_()\n"),
+        ("dirty", f"torch.empty(({8 << 20},)"),
+        ("threads", "ThreadPoolExecutor(3)"),
+        ("freed", "src = None"),
+    ],
+)
+def test_a_script_takes_the_steps_of_its_history(reproducers, history, step):
+    assert step in (reproducers[history] / "repro.py").read_text()
 
 
 def test_gtest_cases_are_red_under_the_fault_and_green_without(reproducers, tmp_path):

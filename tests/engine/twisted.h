@@ -14,7 +14,7 @@ namespace mpsgate::engine {
 using Twist = std::function<void(Stack& arguments, Stack& results)>;
 using Change = std::function<at::Tensor(const at::Tensor&)>;
 
-// The failure's kind, the skip's reason, or "pass".
+// The failure's cause, the skip's reason, or "pass".
 inline std::string verdict(
     const std::string& id,
     const std::function<void(const Target&, Stack&)>& on_device) {

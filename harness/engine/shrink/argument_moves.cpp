@@ -115,7 +115,7 @@ void add_list_moves(const std::string& name, std::size_t count, Moves& moves) {
 } // namespace
 
 Moves argument_moves(const Subject& subject) {
-  // Such an operand names its twin by position.
+  // An operand that repeats another names it by position, so none may go.
   bool keeps_operands = std::ranges::any_of(
       operands_of(subject.call),
       [](const Operand* operand) { return operand->same_as.has_value(); });

@@ -148,10 +148,10 @@ Moves layout_moves(const Subject& subject) {
     const Operand& operand = *slot.in(now);
     auto name = name_of(slot, now);
     if (operand.same_as) {
-      const Slot& twin = slots.at(*operand.same_as);
+      const Slot& original = slots.at(*operand.same_as);
       moves.push_back(
-          {on(slot, [copy = *twin.in(now)](Operand& old) { old = copy; }),
-           fmt::format("{} is {} again", name, name_of(twin, now))});
+          {on(slot, [copy = *original.in(now)](Operand& old) { old = copy; }),
+           fmt::format("{} is {} again", name, name_of(original, now))});
       continue;
     }
     moves.push_back(

@@ -40,18 +40,18 @@ Moves rank_moves(const Subject& subject);
 // Changes the dtype of the call's data.
 Mutation retype(at::ScalarType dtype, const Traits& traits);
 
-// A number that can be turned down to 1: sizes that are equal, or an offset.
-struct Dial {
+// A number that can be lowered to 1: sizes that are equal, or an offset.
+struct Quantity {
   std::int64_t value = 0;
   std::function<Mutation(std::int64_t)> set;
   std::string noun; // "size"
   std::vector<std::string> places; // " in dim 1 of `self`", or ""
 };
 
-// Those that turn several sizes together come before those that turn fewer.
-std::vector<Dial> dials_of(const Subject& subject);
+// Those that lower several sizes together come before those that lower fewer.
+std::vector<Quantity> quantities_of(const Subject& subject);
 
-// Every operand but those that are another one again.
+// Every operand but those that repeat an earlier one, as in add(x, x).
 std::vector<Slot> own_slots(const Call& call);
 
 // "`self`", "`tensors[1]`"

@@ -13,9 +13,10 @@ struct Scripts {
   std::string gtest;
 };
 
-// `outcome` is what check() gave for this call of a dispatcher op, and chooses
-// what they look at. `device` is torch's name for it. Runs only on the CPU.
-// Throws NoScript, with the reason, where no script would show it.
+// `outcome` is what check() gave for this call of a dispatcher op. Its finding
+// chooses what they look at, so one that was read from a stored run will not
+// do: run the case again. `device` is torch's name for it. Runs only on the
+// CPU. Throws NoScript, with the reason, where no script would show it.
 Scripts scripts_for(
     const Call& call,
     const Outcome& outcome,

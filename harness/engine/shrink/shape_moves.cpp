@@ -140,15 +140,16 @@ std::string place_of(const Site& site, const Call& call) {
   return site.slot.in(call) == operands_of(call).front() ? "" : " in " + name;
 }
 
-Dial size_dial(
+Quantity size_quantity(
     const std::vector<Site>& sites,
     std::int64_t old,
     const Subject& subject) {
-  Dial dial{.value = old, .noun = "size"};
+  Quantity quantity{.value = old, .noun = "size"};
   for (const Site& site : sites) {
-    dial.places.push_back(place_of(site, subject.call));
+    quantity.places.push_back(place_of(site, subject.call));
   }
-  dial.set = [sites, old, &traits = subject.target.traits](std::int64_t size) {
+  quantity.set = [sites, old,
+                  &traits = subject.target.traits](std::int64_t size) {
     return [=, &traits](Call& call) {
       for (const Site& site : sites) {
         if (site.is_operand || plain_value(call, site.slot.argument)) {
@@ -158,11 +159,11 @@ Dial size_dial(
       fit_indices(call, traits, old, size);
     };
   };
-  return dial;
+  return quantity;
 }
 
 // Which equal sizes are tied to each other is not known, so every choice is a
-// dial. The CPU refuses those that break a tie.
+// quantity. The CPU refuses those that break a tie.
 std::vector<std::vector<Site>> choices_among(const std::vector<Site>& sites) {
   std::vector<std::vector<Site>> choices;
   if (sites.size() > kMostCombined) {
@@ -221,7 +222,7 @@ Moves rank_moves(const Subject& subject) {
   return moves;
 }
 
-std::vector<Dial> dials_of(const Subject& subject) {
+std::vector<Quantity> quantities_of(const Subject& subject) {
   const Call& now = subject.call;
   std::map<std::int64_t, std::vector<Site>, std::greater<>> equals;
   for (const auto& [site, size] : sites_of(now, subject.target.traits)) {
@@ -230,17 +231,17 @@ std::vector<Dial> dials_of(const Subject& subject) {
       equals[size].push_back(site);
     }
   }
-  std::vector<Dial> dials;
+  std::vector<Quantity> quantities;
   for (const auto& [size, sites] : equals) {
     for (const auto& choice : choices_among(sites)) {
-      dials.push_back(size_dial(choice, size, subject));
+      quantities.push_back(size_quantity(choice, size, subject));
     }
   }
   for (const Slot& slot : own_slots(now)) {
     auto set = [slot](std::int64_t offset) {
       return on(slot, [offset](Operand& old) { old.layout.offset = offset; });
     };
-    dials.push_back(
+    quantities.push_back(
         {slot.in(now)->layout.offset,
          set,
          "offset",
@@ -249,8 +250,8 @@ std::vector<Dial> dials_of(const Subject& subject) {
   auto set_result = [](std::int64_t offset) -> Mutation {
     return [offset](Call& call) { call.result_layout.offset = offset; };
   };
-  dials.push_back({now.result_layout.offset, set_result, "offset", {""}});
-  return dials;
+  quantities.push_back({now.result_layout.offset, set_result, "offset", {""}});
+  return quantities;
 }
 
 } // namespace mpsgate::engine::shrinking

@@ -1,4 +1,4 @@
-#include "harness/engine/shrink/replay.h"
+#include "harness/engine/shrink/call_writer.h"
 
 #include <ATen/ATen.h>
 #include <fmt/ranges.h>
@@ -8,10 +8,6 @@
 
 namespace mpsgate::engine::shrinking {
 namespace {
-
-std::string listed(const std::vector<std::string>& words) {
-  return fmt::to_string(fmt::join(words, ", "));
-}
 
 std::string variable_for(const std::string& argument) {
   bool taken = is_one_of(
@@ -38,7 +34,7 @@ std::string python_op(const c10::FunctionSchema& schema, bool has_number) {
 
 } // namespace
 
-Replay::Replay(const Call& call, std::uint64_t seed)
+CallWriter::CallWriter(const Call& call, std::uint64_t seed)
     : call_(call), trial_(call, target_of(call.op), seed) {
   try {
     expected_ = trial_.run_reference();
@@ -50,11 +46,12 @@ Replay::Replay(const Call& call, std::uint64_t seed)
   launch_ = trial_.place(c10::kCPU);
   if (expected_) {
     trial_.launch(launch_, c10::kCPU);
+    timeline_ = timeline_of(trial_, *expected_);
   }
   name_operands();
 }
 
-void Replay::name_operands() {
+void CallWriter::name_operands() {
   for (const Argument& argument : call_.arguments) {
     const auto* list = std::get_if<OperandList>(&argument.value);
     if (std::holds_alternative<Operand>(argument.value)) {
@@ -76,7 +73,8 @@ void Replay::name_operands() {
   }
 }
 
-std::optional<std::size_t> Replay::position_of(const at::Tensor& tensor) const {
+std::optional<std::size_t> CallWriter::position_of(
+    const at::Tensor& tensor) const {
   for (std::size_t i = 0; tensor.defined() && i < names_.size(); ++i) {
     if (tensor.is_same(launch_.operands[i])) {
       return i;
@@ -85,12 +83,12 @@ std::optional<std::size_t> Replay::position_of(const at::Tensor& tensor) const {
   return std::nullopt;
 }
 
-std::string Replay::buffer(std::size_t operand) const {
+std::string CallWriter::buffer(std::size_t operand) const {
   return names_.at(operand) +
       (trial_.operands().at(operand).view ? "_buffer" : "");
 }
 
-std::vector<std::string> Replay::buffers() const {
+std::vector<std::string> CallWriter::buffers() const {
   std::vector<std::string> names;
   for (std::size_t i = 0; i < names_.size(); ++i) {
     const Operand& recipe = *trial_.operands()[i].recipe;
@@ -101,7 +99,7 @@ std::vector<std::string> Replay::buffers() const {
   return names;
 }
 
-std::string Replay::result(std::size_t index, const Code& code) const {
+std::string CallWriter::result(std::size_t index, const Code& code) const {
   for (std::size_t i = 0, gradient = launch_.first_gradient;
        call_.variant == Variant::kGrad && i < names_.size(); ++i) {
     if (launch_.operands[i].requires_grad() && gradient++ == index) {
@@ -128,7 +126,7 @@ std::string Replay::result(std::size_t index, const Code& code) const {
             code.dtype(launch_.results[index].scalar_type()));
 }
 
-void Replay::write_tensor(
+void CallWriter::write_tensor(
     const std::string& name,
     const Prepared& made,
     Code& code) const {
@@ -176,7 +174,7 @@ void Replay::write_tensor(
   code.add("{} = {}", "auto {} = {};", name, text);
 }
 
-std::string Replay::argument(
+std::string CallWriter::argument(
     const c10::IValue& value,
     const c10::Argument& parameter,
     const Code& code) const {
@@ -193,11 +191,11 @@ std::string Replay::argument(
                         : argument(member, parameter, code));
   }
   return code.pick(
-      "[{0}]", "std::vector<{1}>{{{0}}}", listed(members),
+      "[{0}]", "std::vector<{1}>{{{0}}}", fmt::join(members, ", "),
       value.isTensorList() ? "at::Tensor" : "std::optional<at::Tensor>");
 }
 
-void Replay::write_call(Code& code) const {
+void CallWriter::write_call(Code& code) const {
   const auto& schema = trial_.called().schema;
   auto stack = build_stack(call_, schema, launch_.operands, c10::kMeta);
   std::vector<std::string> words;
@@ -223,69 +221,11 @@ void Replay::write_call(Code& code) const {
       "c10::Dispatcher::singleton()\n"
       "    .findSchemaOrThrow(\"{2}\", \"{3}\")\n"
       "    .callBoxed(stack);",
-      python_op(schema, has_number), listed(words), schema.name(),
+      python_op(schema, has_number), fmt::join(words, ", "), schema.name(),
       schema.overload_name());
 }
 
-void Replay::write_before(Code& code) const {
-  if (call_.history == History::kChained) {
-    for (const auto& name : buffers()) {
-      code.add(
-          "saved = {0}.clone()\n{0}.data.zero_().copy_(saved.data)",
-          "{{\n  auto saved = {0}.clone();\n"
-          "  {0}.variable_data().zero_().copy_(saved.variable_data());\n}}",
-          name);
-    }
-  } else if (call_.history == History::kDirtyAllocator) {
-    std::vector<std::int64_t> lengths;
-    for (const Tensors& tensors : {trial_.images(), launch_.results}) {
-      for (const auto& tensor : tensors) {
-        lengths.insert(
-            lengths.end(), tensor.defined() ? 3 : 0,
-            tensor.defined() ? static_cast<std::int64_t>(tensor.nbytes()) : 0);
-      }
-    }
-    code.add(
-        "torch.empty(24 << 20, dtype=torch.uint8, device=device)\n"
-        "[torch.full((n,), 255, dtype=torch.uint8, device=device) "
-        "for n in {}]  # freed at once",
-        "auto bytes = at::TensorOptions(device).dtype(at::kByte);\n"
-        "at::empty({{24 << 20}}, bytes);\n"
-        "std::vector<at::Tensor> dirt;\n"
-        "for (int64_t n : std::vector<int64_t>{}) {{\n"
-        "  dirt.push_back(at::full({{n}}, 255, bytes));\n}}\n"
-        "dirt.clear();",
-        code.ints(lengths));
-  }
-}
-
-// What may happen to an input once the call has been queued.
-void Replay::write_after(Code& code) const {
-  for (std::size_t i = 0; expected_ && i < names_.size(); ++i) {
-    const Prepared& operand = trial_.operands()[i];
-    if (operand.recipe->same_as ||
-        std::ranges::any_of(expected_->results, [&](const Result& result) {
-          return result.shares == i;
-        })) {
-      continue;
-    }
-    auto place = operand.recipe->place;
-    if (call_.history == History::kChained && place == Place::kDevice) {
-      code.add("{}.data.zero_()", "{}.variable_data().zero_();", buffer(i));
-    } else if (
-        call_.history == History::kSourceFreed && place == Place::kHost) {
-      code.add(
-          "{0} = {1} = None\nsquatters = [{2} for _ in range(4)]",
-          "{0} = {1} = at::Tensor();\n"
-          "std::vector<at::Tensor> {0}_squatters(4);\n"
-          "for (auto& squatter : {0}_squatters) {{\n  squatter = {2};\n}}",
-          names_[i], buffer(i),
-          code.tensor(poisoned(operand.image.numel(), operand.recipe->dtype)));
-    }
-  }
-}
-
-void Replay::write_backward(Code& code) const {
+void CallWriter::write_backward(Code& code) const {
   const auto& incoming = trial_.incoming();
   for (std::size_t i = 0, used = 0;
        i < launch_.first_gradient && used < incoming.size(); ++i) {
@@ -299,19 +239,66 @@ void Replay::write_backward(Code& code) const {
   }
 }
 
-void Replay::write(Code& code) const {
+void CallWriter::write_operands(Code& code) const {
   for (std::size_t i = 0; i < names_.size(); ++i) {
     const Prepared& operand = trial_.operands()[i];
-    if (auto twin = operand.recipe->same_as) {
-      code.add("{} = {}", "auto {} = {};", names_[i], names_[*twin]);
+    if (auto original = operand.recipe->same_as) {
+      code.add("{} = {}", "auto {} = {};", names_[i], names_[*original]);
     } else {
       write_tensor(names_[i], operand, code);
     }
   }
-  write_before(code);
-  write_call(code);
-  write_backward(code);
-  write_after(code);
+}
+
+void CallWriter::write_step(const Timeline::Step& step, Code& code) const {
+  switch (step.action) {
+    case Timeline::Action::kPlace:
+      return write_operands(code);
+    case Timeline::Action::kCall:
+      write_call(code);
+      return write_backward(code);
+    case Timeline::Action::kRefill:
+      return code.add(
+          "saved = {0}.clone()\n{0}.data.zero_().copy_(saved.data)",
+          "{{\n  auto saved = {0}.clone();\n"
+          "  {0}.variable_data().zero_().copy_(saved.variable_data());\n}}",
+          buffer(step.operand));
+    case Timeline::Action::kWipe:
+      return code.add(
+          "{}.data.zero_()", "{}.variable_data().zero_();",
+          buffer(step.operand));
+    case Timeline::Action::kFree: {
+      const auto& image = trial_.operands()[step.operand].image;
+      return code.add(
+          "{0} = {1} = None\n{0}_squatters = [{2} for _ in range({3})]",
+          "{0} = {1} = at::Tensor();\n"
+          "std::vector<at::Tensor> {0}_squatters({3});\n"
+          "for (auto& squatter : {0}_squatters) {{\n  squatter = {2};\n}}",
+          names_[step.operand], buffer(step.operand),
+          code.tensor(poisoned(image.numel(), image.scalar_type())),
+          Timeline::kBlocksPerFree);
+    }
+    case Timeline::Action::kFreeBlock:
+      return code.add(
+          "torch.empty({}, dtype=torch.uint8, device=device)",
+          "at::empty({}, at::device(device).dtype(at::kByte));",
+          code.ints(step.bytes));
+    case Timeline::Action::kPoisonBlocks:
+      return code.add(
+          "[torch.full((n,), 255, dtype=torch.uint8, device=device) "
+          "for n in {}]  # freed at once",
+          "{{\n  std::vector<at::Tensor> held;\n"
+          "  auto bytes = at::device(device).dtype(at::kByte);\n"
+          "  for (int64_t n : std::vector<int64_t>{}) {{\n"
+          "    held.push_back(at::full({{n}}, 255, bytes));\n  }}\n}}",
+          code.ints(step.bytes));
+  }
+}
+
+void CallWriter::write(Code& code) const {
+  for (const auto& step : timeline_.steps) {
+    write_step(step, code);
+  }
 }
 
 } // namespace mpsgate::engine::shrinking
