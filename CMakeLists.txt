@@ -17,7 +17,7 @@ set(CMAKE_CXX_FLAGS_RELEASE "-O2")
 
 option(CMAKE_UNITY_BUILD "Compile each folder's files together" ON)
 option(MPSGATE_SIMULATOR "Build the simulated mps device" ${LINUX})
-option(MPSGATE_TESTS "Build the project's own tests" OFF)
+option(MPSGATE_TESTS "Build the project's own tests" ON)
 # The launcher builds the code without torch once, for all torch releases.
 set(MPSGATE_PLAIN_ABI "" CACHE STRING
     "Build only the code without torch, with this _GLIBCXX_USE_CXX11_ABI")
@@ -62,7 +62,9 @@ if(APPLE OR MPSGATE_SIMULATOR)
   set(CMAKE_OBJCXX_FLAGS_RELEASE "-O2")
 endif()
 
-foreach(folder fixtures oracles harness/engine suites harness/python)
+enable_testing()
+find_package(GTest REQUIRED)
+foreach(folder fixtures oracles harness/engine suites harness/python harness/gtest)
   add_subdirectory(${folder})
 endforeach()
 
@@ -78,7 +80,6 @@ add_executable(mpsgate $<TARGET_OBJECTS:mpsgate_default_python>)
 target_link_libraries(mpsgate PRIVATE mpsgate_runner)
 add_dependencies(mpsgate mpsgate-worker)
 
-enable_testing()
 if(MPSGATE_TESTS)
   add_subdirectory(tests)
 endif()

@@ -1,5 +1,3 @@
-find_package(GTest REQUIRED)
-
 add_library(mpsgate_tests INTERFACE)
 mpsgate_folder(mpsgate_tests INTERFACE)
 target_link_libraries(mpsgate_tests INTERFACE GTest::gmock)

@@ -19,6 +19,10 @@ ROOT = Path(__file__).parents[1]
 PROJECT = """
 cmake_minimum_required(VERSION 3.25)
 project(stand_in NONE)
+if(DEFINED MPSGATE_PLAIN_ABI)
+  file(APPEND $ENV{LOG} "plain ${MPSGATE_PLAIN_ABI}\\n")
+  return()
+endif()
 add_custom_command(OUTPUT bin/mpsgate VERBATIM DEPENDS harness/text
   COMMAND sh ${PROJECT_SOURCE_DIR}/harness/compile ${PROJECT_SOURCE_DIR}/harness/text)
 add_custom_target(program ALL DEPENDS bin/mpsgate)
@@ -163,6 +167,14 @@ def test_rebuilds_for_changed_contents_but_not_for_changed_times(project):
     assert project.text() == "two"
 
 
+def test_rebuilds_for_the_bindings_but_not_for_the_package_beside_them(project):
+    project.text()
+    (project.root / "harness" / "python" / "mpsgate" / "new.py").touch()
+    assert project.gate().stderr == ""
+    (project.root / "harness" / "python" / "bindings" / "new.cpp").touch()
+    assert "building" in project.gate().stderr
+
+
 def test_a_failed_build_never_runs_the_old_program(project):
     project.text()
     project.edit("error")
@@ -174,11 +186,15 @@ def test_a_failed_build_never_runs_the_old_program(project):
     assert project.text() == "one"
 
 
-def test_each_torch_release_has_its_own_build(project):
+def test_each_torch_release_has_its_own_build_and_each_abi_one_without_torch(project):
     project.text()
     change_torch(project.folder / "active", "2.14.0")
     assert "building for torch 2.14.0" in project.gate().stderr
-    assert project.count("build\n") == 2
+    assert (project.count("build\n"), project.count("plain")) == (2, 1)
+    (library,) = project.folder.glob("active/lib/python3*/site-packages/torch/lib")
+    (library / "libc10.so").write_text("_ZN3c105Error11add_contextENSt7__cxx1112basic_string")
+    project.text()
+    assert (project.count("plain 0"), project.count("plain 1")) == (1, 1)
 
 
 def test_a_torch_rebuilt_in_place_builds_incrementally_unless_it_went_back(project):
@@ -327,7 +343,7 @@ def test_another_installer_serves_in_its_place(project, name):
     assert "clangxx=22" in asked and "sel(" not in asked
 
 
-def test_an_installed_copy_reuses_a_twin_and_rebuilds_for_a_new_torch(project):
+def test_an_installed_copy_reuses_the_same_build_and_rebuilds_for_a_new_torch(project):
     project.text()
     (packages,) = project.folder.glob("active/lib/python3*/site-packages")
     shutil.copytree(project.root / "harness" / "python" / "mpsgate", packages / "mpsgate")

@@ -20,6 +20,7 @@ MAY_INCLUDE = {
     "harness/engine": ENGINE,
     "suites": {*ENGINE, "suites"},
     "harness/python": {*ENGINE, "suites", "reports", "harness/python"},
+    "harness/gtest": {*ENGINE, "suites", "reports", "harness/runner", "harness/gtest"},
 }
 
 

@@ -8,7 +8,7 @@ from pathlib import Path
 # The linker has bound all that torch's wheel, libSystem and the project define. Only these
 # libraries were kept from it: libc++, the Objective-C frameworks, Python, and our dependencies.
 ELSEWHERE = re.compile(
-    r"([\w -]+ )?(std|__cxxabiv1|pugi|simdjson|toml)::"
+    r"([\w -]+ )?(std|__cxxabiv1|pugi|simdjson|testing|toml)::"
     r"|operator (new|delete)|typeinfo for (\w+ )*\w+\*?$"
     r"|_*(cxa_|dynamic_cast|gxx_|objc_|CFConstantString|isPlatformVersion)"
     r"|_*(sel_|OBJC_CLASS_\$_(NS|MTL)|Py|XXH)"

@@ -11,9 +11,10 @@ target_link_libraries(mpsgate_cli11 PUBLIC CLI11::CLI11)
 
 # The whole mpsgate program, with its main(). Each torch's build links its own copy.
 mpsgate_target(mpsgate_runner STATIC base *.cpp */*.cpp)
+# Apart, so that mpsgate-gtest can link the rest and bring its own.
+set_source_files_properties(cli/main.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 mpsgate_folder(mpsgate_runner PUBLIC)
 target_compile_definitions(mpsgate_runner PRIVATE MPSGATE_VERSION="${PROJECT_VERSION}"
-                           MPSGATE_DEFAULT_PYTHON="python3"
                            MPSGATE_PYTHON_PACKAGE="${PROJECT_SOURCE_DIR}/harness/python")
 target_link_libraries(mpsgate_runner PUBLIC mpsgate_reports mpsgate_cli11
                       PRIVATE pugixml::pugixml tomlplusplus::tomlplusplus)

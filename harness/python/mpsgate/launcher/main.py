@@ -60,6 +60,8 @@ def _launch(arguments: list[str]) -> int:
         return _become(setup, setup.python, rest)
     if command == "check-extension":
         return _become(setup, setup.python, ["-m", "mpsgate.extension", *rest])
+    if command == "gtest":
+        return _become(setup, setup.build / "bin" / "mpsgate-gtest", rest)
     if command == "repro":
         setup.env["MPSGATE_RELEASES"] = ",".join(installed_releases())
     return _become(setup, setup.build / "bin" / "mpsgate", [command, *rest])

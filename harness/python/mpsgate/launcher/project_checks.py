@@ -52,6 +52,8 @@ def _passes(setup: Setup, *command: str | Path) -> bool:
 
 def _gtest(setup: Setup) -> bool:
     options = ["--output-on-failure", "--no-tests=error", f"-j{job_count()}"]
+    # On a Mac it would test PyTorch and not us. test_gtest.py runs it on the simulator.
+    options += ["--exclude-regex", "mpsgate-gtest"]
     return _passes(setup, _tool(setup, "ctest"), "--test-dir", setup.build, *options)
 
 

@@ -1,0 +1,22 @@
+#pragma once
+
+#include <functional>
+#include <string>
+
+#include "harness/core/result.h"
+
+// What the supervisor does for a worker, in a process that has none.
+namespace mpsgate::gtest {
+
+// Call this before the device opens, since a device may handle signals itself.
+void report_deaths();
+
+// Runs a case, and fails it if Metal reports a GPU fault on stderr meanwhile.
+// A crash, an exit or the end of the time limit stops the process, with the
+// case's name and never with status 0.
+core::Outcome run_watched(
+    const std::string& id,
+    double timeout_seconds,
+    const std::function<core::Outcome()>& run);
+
+} // namespace mpsgate::gtest
