@@ -71,12 +71,6 @@ struct Finding {
   std::string text; // a name or another program's message, never our own words
   bool only_in_batch = false; // the call is right when it is run singly
   bool worded = false; // its sentence already stands in the outcome's detail
-
-  template <class Archive>
-  void serialize(Archive& archive) {
-    archive(defect, result, gradient, operand, count, total, position);
-    archive(expected, actual, edge, text, only_in_batch, worded);
-  }
 };
 
 } // namespace mpsgate::core

@@ -45,11 +45,6 @@ struct Outcome {
   static Outcome skip(std::string reason, std::string detail = {}) {
     return {Verdict::kSkip, std::move(reason), std::move(detail), {}};
   }
-
-  template <class Archive>
-  void serialize(Archive& archive) {
-    archive(verdict, cause, detail, wrong_map, error, finding);
-  }
 };
 
 struct CaseResult {
@@ -81,12 +76,6 @@ struct Runner {
   // Changes when the code under test is built anew. Only this machine can
   // compare two of them.
   std::string build;
-
-  template <class Archive>
-  void serialize(Archive& archive) {
-    archive(name, device, chip, gpu_family, os, torch);
-    archive(is_virtual, simulated, source, build);
-  }
 };
 
 // For a runner that has a `source`.
