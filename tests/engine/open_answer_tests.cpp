@@ -55,11 +55,6 @@ TEST(TiesOracle, LetsABoundBeRoundedToTheDtype) {
           "threshold(self=bf16[5]{1,1,1,1,260},threshold=259.5,value=7)",
           gives({7, 7, 7, 7, 7})),
       "pass");
-  EXPECT_EQ(
-      changed(
-          "threshold(self=bf16[5]{1,1,1,1,260},threshold=259.5,value=7)",
-          gives({7, 7, 7, 7, 7})),
-      "pass");
 }
 
 TEST(CollisionsOracle, AllowsAnyOfTheWrites) {
