@@ -1,11 +1,12 @@
-// A clone must own its memory, and a view must not. Each half keeps a wrong fix
-// of the other from passing.
+// A clone must own its memory, and a view must not. Both are checked, so that
+// mending clones by copying everything does not pass.
 
 #include <ATen/ATen.h>
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
 #include "fixtures/counters.h"
+#include "harness/engine/calls/dtypes.h"
 #include "harness/engine/suite.h"
 
 namespace mpsgate::suites {
@@ -17,11 +18,6 @@ struct Step {
   const char* name;
   Tensor (*apply)(const Tensor&);
   const char* op = "";
-};
-
-struct Dtype {
-  const char* name;
-  at::ScalarType type;
 };
 
 const Step kClones[] = {
@@ -60,13 +56,6 @@ const Step kSources[] = {
     {"stepped", [](const Tensor& buffer) { return buffer.slice(1, 1, 6, 2); }},
 };
 
-constexpr Dtype kDtypes[] = {
-    {"float32", at::kFloat},
-    {"float16", at::kHalf},
-    {"bfloat16", at::kBFloat16},
-    {"int64", at::kLong},
-};
-
 // Small integers stay exact in every dtype and under every write.
 Tensor make_buffer(at::ScalarType dtype, c10::Device device) {
   return at::arange(1, 25, dtype).view({4, 6}).to(device);
@@ -103,10 +92,10 @@ struct Pair {
 struct Scenario {
   Step derive;
   Step source;
-  Dtype dtype;
+  at::ScalarType dtype;
 
   Pair make(c10::Device device) const {
-    auto buffer = make_buffer(dtype.type, device);
+    auto buffer = make_buffer(dtype, device);
     auto view = source.apply(buffer);
     return {buffer, view, derive.apply(view)};
   }
@@ -120,13 +109,6 @@ Outcome check_writes(
     c10::Device device) {
   auto actual = scenario.make(device);
   auto expected = scenario.make(at::kCPU);
-  auto wrong_sharing = [&](std::string_view other, const std::string& where) {
-    return Outcome::fail(
-        "aliasing",
-        fmt::format(
-            "{} {} the {}: {}", write.name,
-            shares ? "did not reach" : "changed", other, where));
-  };
 
   write.apply(actual.derived);
   write.apply(expected.derived);
@@ -135,7 +117,11 @@ Outcome check_writes(
     return Outcome::fail("values", where);
   }
   if (auto where = difference(actual.buffer, expected.buffer); !where.empty()) {
-    return wrong_sharing("source", where);
+    return Outcome::fail(
+        "aliasing",
+        fmt::format(
+            "{} {} the source: {}", write.name,
+            shares ? "did not reach" : "changed", where));
   }
 
   actual.source.add_(100);
@@ -156,7 +142,7 @@ Outcome check_copied_on_device(const Scenario& scenario, c10::Device device) {
   if (!device_counts(device)) {
     return Outcome::skip("the device exposes no encoder count");
   }
-  auto source = scenario.source.apply(make_buffer(scenario.dtype.type, device));
+  auto source = scenario.source.apply(make_buffer(scenario.dtype, device));
   // Reading back ends the open encoder, which the clone could otherwise join.
   source.cpu();
   auto before = device_counts(device)->encoders;
@@ -171,12 +157,13 @@ void add_cases(
     const Scenario& scenario,
     bool shares,
     std::vector<Case>& cases) {
+  const std::string dtype(long_name(scenario.dtype));
   auto add = [&](const char* check, auto run) {
     cases.push_back(
         {fmt::format(
-             "aliasing/{}/{}/{}/{}", scenario.derive.name, check,
-             scenario.dtype.name, scenario.source.name),
-         scenario.derive.op, scenario.dtype.name, run});
+             "aliasing/{}/{}/{}/{}", scenario.derive.name, check, dtype,
+             scenario.source.name),
+         scenario.derive.op, dtype, run});
   };
   for (const auto& write : kWrites) {
     add(write.name, [=](const Context& context) {
@@ -195,7 +182,7 @@ std::vector<Case> cases_of(const Plan& /*plan*/, const std::string& group) {
   std::vector<Case> cases;
   for (const auto& derive : shares ? std::span<const Step>(kViews)
                                    : std::span<const Step>(kClones)) {
-    for (const auto& dtype : kDtypes) {
+    for (const auto dtype : {at::kFloat, at::kHalf, at::kBFloat16, at::kLong}) {
       for (const auto& source : kSources) {
         add_cases({derive, source, dtype}, shares, cases);
       }

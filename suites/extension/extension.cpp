@@ -26,12 +26,12 @@ Tensor kernel_relu(const Tensor& input, Twin twin) {
 }
 
 // pytorch/pytorch#163721: each activation follows a linear layer, with no sync.
-Outcome check_model(const Context& context, Twin twin, at::ScalarType dtype) {
+Outcome check_model(at::ScalarType dtype, const Context& context, Twin twin) {
   constexpr std::array kWidths{784, 256, 256, 256, 10};
   OperandList weights;
   OperandList biases;
   for (std::size_t i = 1; i < kWidths.size(); ++i) {
-    // Large enough for much of each layer's output to survive the shrinking.
+    // Large enough for much of each layer's output to get past softshrink.
     const Values values{.low = -0.125, .high = 0.125};
     weights.emplace_back(
         Operand{dtype, {kWidths[i], kWidths[i - 1]}, {}, values});
@@ -69,20 +69,16 @@ std::vector<MetalCase> softshrink_cases(Level) {
   for (const at::ScalarType dtype : kKernelDtypes) {
     cases.push_back(
         {fmt::format("softshrink/model/{}", long_name(dtype)), "softshrink",
-         long_name(dtype),
-         [=](const Context& context, Twin twin) {
-           return check_model(context, twin, dtype);
-         },
-         true});
+         long_name(dtype), std::bind_front(check_model, dtype), true});
   }
   return cases;
 }
 
 Outcome check_program(
-    const Context& context,
-    Twin twin,
     Program program,
-    at::ScalarType dtype) {
+    at::ScalarType dtype,
+    const Context& context,
+    Twin twin) {
   const auto with = [program](const Activation& activation) {
     return [=](Stack& stack) {
       stack = {program(stack[0].toTensor(), activation)};
@@ -98,8 +94,11 @@ Outcome check_program(
       context);
 }
 
-Outcome
-check_relu(const Context& context, const Operand& input, const Layout& out) {
+Outcome check_relu(
+    const Operand& input,
+    const Layout& out,
+    const Context& context,
+    Twin) {
   const Traits traits{.name = "relu", .pointwise = true};
   const Target out_target{
       torch::jit::parseSchema(
@@ -149,10 +148,7 @@ void add_layout_cases(std::vector<MetalCase>& cases, at::ScalarType dtype) {
                "relu/size={},offsets={}+{}/{}", size, in, out,
                long_name(dtype)),
            "relu", long_name(dtype),
-           [input, layout = Layout{.offset = out}](
-               const Context& context, Twin) {
-             return check_relu(context, input, layout);
-           }});
+           std::bind_front(check_relu, input, Layout{.offset = out})});
     }
   }
 }
@@ -179,7 +175,7 @@ constexpr std::array<Refusal, 7> kRefusals{{
      [](Tensor& out, Tensor&) { out = out.t(); }},
 }};
 
-Outcome check_refusal(const Context& context, const Refusal& refusal) {
+Outcome check_refusal(const Refusal& refusal, const Context& context, Twin) {
   Tensor out = at::zeros({4, 4}, context.device);
   Tensor input = at::ones({4, 4}, context.device);
   refusal.spoil(out, input);
@@ -193,10 +189,7 @@ std::vector<MetalCase> relu_cases(Level) {
     for (const auto& [name, program] : kPrograms) {
       cases.push_back(
           {fmt::format("relu/{}/{}", name, long_name(dtype)), "relu",
-           long_name(dtype),
-           [dtype, run = program](const Context& context, Twin twin) {
-             return check_program(context, twin, run, dtype);
-           },
+           long_name(dtype), std::bind_front(check_program, program, dtype),
            true});
     }
     add_layout_cases(cases, dtype);
@@ -204,9 +197,7 @@ std::vector<MetalCase> relu_cases(Level) {
   for (const Refusal& refusal : kRefusals) {
     cases.push_back(
         {fmt::format("relu/refuses/{}", refusal.name), "relu", "",
-         [&refusal](const Context& context, Twin) {
-           return check_refusal(context, refusal);
-         }});
+         std::bind_front(check_refusal, refusal)});
   }
   return cases;
 }
