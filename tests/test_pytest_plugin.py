@@ -1,6 +1,5 @@
 """The pytest plugin, in sessions of their own."""
 
-import json
 import os
 import re
 import subprocess
@@ -9,7 +8,7 @@ import textwrap
 
 import pytest
 
-from conftest import ROOT
+from conftest import ROOT, read_cases
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="expects the simulator")
 
@@ -64,6 +63,16 @@ def test_own(how, shared):
 @pytest.mark.mpsgate_isolated(timeout=1)
 def test_hang(): time.sleep(60)
 """
+WITHOUT_TORCH = """
+import sys, pytest
+sys.modules["torch"] = sys.modules["mpsgate._engine"] = None
+
+@pytest.fixture
+def mpsgate_device(): return "cpu"
+
+def test_own(mpsgate_device, pytestconfig):
+    assert pytestconfig.pluginmanager.has_plugin("mpsgate.pytest_plugin")
+"""
 
 
 @pytest.fixture
@@ -79,7 +88,7 @@ def session(tmp_path, environment):
 
 
 def recorded(folder):
-    cases = map(json.loads, (folder / "cases.jsonl").read_text().splitlines())
+    cases = read_cases(folder)
     return {c["id"].partition("::")[2]: (c["verdict"], c.get("cause", "")) for c in cases}
 
 
@@ -160,6 +169,14 @@ def test_a_session_that_dies_never_reads_as_a_pass(session, mpsgate, ending, opt
     """
     session({"test_dying.py": dying}, "--mpsgate-out=out", *options)
     assert mpsgate("report", "out", "--out", "merged").status in (1, 3)
+
+
+def test_an_own_suite_needs_no_torch_no_engine_and_no_launcher(mpsgate, tmp_path):
+    (tmp_path / "mpsgate.toml").write_text('[suites.mine]\nfiles = "test_mine.py"')
+    (tmp_path / "test_mine.py").write_text(WITHOUT_TORCH)
+    env = {"PYTHONPATH": os.pathsep.join(p for p in sys.path if not p.endswith("harness/python"))}
+    run = mpsgate("run", "--device", "cpu", "--suite", "mine", env=env)
+    assert (run.status, recorded(run.out)) == (0, {"test_own": ("pass", "")})
 
 
 def test_the_launcher_brings_pytest_to_a_python_that_lacks_it(tmp_path):

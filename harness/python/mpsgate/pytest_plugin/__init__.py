@@ -1,99 +1,55 @@
-"""The pytest plugin; see docs/pytest.md.
+"""The pytest plugin; see docs/python.md.
 
-pytest loads it into every run, so it imports neither torch nor the engine until a test
-asks for a device.
+pytest loads it into every run, so it imports neither torch nor the engine until a test asks
+for a device. `mpsgate run` also loads it into the user's own suites, whatever their Python
+and pytest. This file holds what those need, and must work with old versions of both.
 """
 
 from __future__ import annotations
 
-from collections.abc import Generator, Iterator
-from typing import TYPE_CHECKING
+import argparse
+import json
+import os
+from pathlib import Path
 
 import pytest
 
-from mpsgate.defaults import Defaults
-from mpsgate.errors import Mismatch, Unverified
-from mpsgate.pytest_plugin import isolation, markers
-from mpsgate.pytest_plugin.table import GateTable, Note
-
-if TYPE_CHECKING:
-    import torch
-
-_FALLBACKS = pytest.StashKey[int]()
+if getattr(pytest, "version_tuple", (0,)) >= (8,):
+    pytest_plugins = ["mpsgate.pytest_plugin.device"]
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
-    group = parser.getgroup("mpsgate")
-    group.addoption(
-        "--mpsgate-device", metavar="D", help="default: mps on macOS, the simulator elsewhere"
-    )
-    group.addoption(
-        "--mpsgate-load", metavar="LIB", action="append", default=[], help="open a library first"
-    )
-    group.addoption("--mpsgate-out", metavar="DIR", help="keep the results for `mpsgate report`")
-    group.addoption("--mpsgate-runner", metavar="NAME", help="this machine's name in the tables")
+    parser.addoption("--mpsgate-orders", help=argparse.SUPPRESS)
 
 
 def pytest_configure(config: pytest.Config) -> None:
-    for line in markers.DESCRIPTIONS:
-        config.addinivalue_line("markers", line)
-    Defaults.device = config.getoption("mpsgate_device")
-    Defaults.libraries = config.getoption("mpsgate_load")
-    if child := isolation.take_orders():
-        config.pluginmanager.register(child)
-    else:
-        config.pluginmanager.register(isolation.Parent())
-        if not hasattr(config, "workerinput"):
-            config.pluginmanager.register(GateTable(config))
+    file = config.getoption("mpsgate_orders")
+    if file:
+        config.pluginmanager.register(_OwnSuite(**json.loads(Path(file).read_bytes())))
 
 
-@pytest.fixture
-def mpsgate_device(request: pytest.FixtureRequest) -> Iterator[torch.device]:
-    """The device under test, after a real probe. Skips by name where it does not work."""
-    from mpsgate import _engine, devices
+class _OwnSuite:
+    """Runs the tests that `mpsgate run` asks for, and tells it which one is running."""
 
-    device = devices.device()
-    request.node.stash[_FALLBACKS] = _engine.cpu_fallbacks()
-    yield device
-    # A GPU reports its errors late; they belong to this test, not to the next.
-    _engine.synchronize(device)
+    def __init__(self, only: list[str], omit: list[str]) -> None:
+        self._only, self._omit = only, omit
+        # Removed, so that xdist's workers and isolated tests do not announce a test again.
+        self._announces = os.environ.pop("MPSGATE_REPORT_PROGRESS", "")
 
+    @pytest.hookimpl(trylast=True)
+    def pytest_collection_modifyitems(self, items: list[pytest.Item]) -> None:
+        # By exact id, where --deselect takes prefixes.
+        items[:] = [item for item in items if item.nodeid not in self._omit]
+        items[:] = [item for item in items if not self._only or item.nodeid in self._only]
+        for item in items:
+            item.user_properties.append(("mpsgate_id", item.nodeid))
 
-@pytest.hookimpl(wrapper=True)
-def pytest_runtest_setup(item: pytest.Item) -> Generator[None]:
-    Defaults.runner = None
-    try:
-        markers.require(item)
-        return (yield)
-    except Unverified as reason:
-        _skip(reason)
+    def pytest_runtest_logstart(self, nodeid: str) -> None:
+        self._announce("start", nodeid)
 
+    def pytest_runtest_logfinish(self, nodeid: str) -> None:
+        self._announce("end", nodeid)
 
-@pytest.hookimpl(wrapper=True)
-def pytest_runtest_call(item: pytest.Item) -> Generator[None]:
-    try:
-        yield
-    except Unverified as reason:
-        _skip(reason)
-    if _FALLBACKS in item.stash:
-        from mpsgate import _engine
-
-        if _engine.cpu_fallbacks() != item.stash[_FALLBACKS]:
-            _skip("torch's CPU fallback served it")
-
-
-@pytest.hookimpl(wrapper=True)
-def pytest_runtest_makereport(
-    item: pytest.Item, call: pytest.CallInfo[None]
-) -> Generator[None, pytest.TestReport, pytest.TestReport]:
-    report = yield
-    if Defaults.runner or markers.uses_plugin(item):
-        error = call.excinfo and call.excinfo.value
-        cause = error.cause if isinstance(error, Mismatch) else ""
-        Note.about(Defaults.runner, cause=cause).attach_to(report)
-    return report
-
-
-def _skip(reason: object) -> None:
-    # Reported at the test's own line, as a skip marker is.
-    raise pytest.skip.Exception(str(reason), _use_item_location=True)
+    def _announce(self, event: str, nodeid: str) -> None:
+        if self._announces:
+            os.write(1, f"[mpsgate {event}] {nodeid}\n".encode(errors="replace"))

@@ -34,7 +34,7 @@ class Parent:
         item.ihook.pytest_runtest_logstart(nodeid=item.nodeid, location=item.location)
         with tempfile.TemporaryDirectory() as folder:
             reports = _run(item, Path(folder), _timeout(marker))
-        # Earlier tests kept their wider fixtures alive for this one.
+        # Module and session fixtures of earlier tests are still alive, and may end here.
         ended = pytest.CallInfo.from_call(
             lambda: item.session._setupstate.teardown_exact(nextitem), "teardown"
         )
@@ -72,7 +72,7 @@ class Child:
 
 
 def take_orders() -> Child | None:
-    """Out of the environment, so that a pytest which the test itself starts has none."""
+    """Removes them from the environment, in case the test starts a pytest of its own."""
     orders = os.environ.pop(_ORDERS, None)
     return Child(*json.loads(orders)) if orders else None
 

@@ -12,12 +12,6 @@ import pytest
 if TYPE_CHECKING:
     from mpsgate import _engine
 
-_RUNNER_FACTS = (
-    *("device", "chip", "gpu_family", "os", "torch"),
-    *("is_virtual", "simulated", "source"),
-)
-_WORST_FIRST = ("CRASH", "TIMEOUT", "FAIL", "XPASS", "XFAIL", "SKIP", "PASS")
-
 
 class Note(NamedTuple):
     """What the gate table needs beyond pytest's report. Plain data, so xdist can send it."""
@@ -28,7 +22,8 @@ class Note(NamedTuple):
 
     @classmethod
     def about(cls, runner: _engine.Runner | None, cause: str) -> Note:
-        return cls({fact: getattr(runner, fact) for fact in _RUNNER_FACTS} if runner else {}, cause)
+        facts = [fact for fact in dir(runner) if not fact.startswith("_")]
+        return cls({fact: getattr(runner, fact) for fact in facts}, cause)
 
     @classmethod
     def of(cls, report: pytest.TestReport) -> Note | None:
@@ -39,18 +34,12 @@ class Note(NamedTuple):
         vars(report)["mpsgate"] = list(self)
 
 
-class _Result(NamedTuple):
-    verdict: str
-    cause: str = ""
-    detail: str = ""
-
-
 class GateTable:
     def __init__(self, config: pytest.Config) -> None:
         self._config = config
-        self._results: dict[str, _Result] = {}
+        self._reports: list[tuple[pytest.TestReport, Note]] = []
         self._runners: list[dict[str, Any]] = []
-        self._lost: dict[str, _Result] = {}
+        self._lost: dict[str, str] = {}
         self._whole = True
         self._ended = 0
         self._writer: _engine.RunWriter | None = None
@@ -66,30 +55,35 @@ class GateTable:
 
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
         if report.when not in ("setup", "call", "teardown"):
-            # xdist's word that a worker died, which cannot say whether the test was ours.
-            self._lost[report.nodeid] = _Result("CRASH", "worker died", report.longreprtext)
+            # An xdist worker died. The report has no note, so the test counts, ours or not.
+            self._lost[report.nodeid] = report.longreprtext
         self._ended += report.when == "teardown"
         note = Note.of(report)
         if not note:
             return
         if note.runner and note.runner not in self._runners:
             self._runners.append(note.runner)
-        if report.passed and report.when != "call":
-            return
-        result = _result_of(report, note)
-        both = (self._results.get(report.nodeid, result), result)
-        self._results[report.nodeid] = min(both, key=lambda one: _WORST_FIRST.index(one.verdict))
+        if report.when == "call" or not report.passed:
+            self._reports.append((report, note))
 
     def pytest_sessionfinish(self, session: pytest.Session) -> None:
-        if not (self._results or self._runners or self._writer):
+        if not (self._reports or self._runners or self._writer):
             return
         from mpsgate import _engine
 
-        results = self._results | self._lost
+        outcomes: dict[str, _engine.Outcome] = {}
+        for report, note in self._reports:
+            # Of a test's setup, call and teardown, the first failure counts, else the first skip.
+            outcome = _outcome_of(report, note)
+            outcomes[report.nodeid] = max(
+                (outcomes.get(report.nodeid, outcome), outcome),
+                key=lambda one: (one.failed, one.verdict != _engine.Verdict.PASS),
+            )
+        for nodeid, text in self._lost.items():
+            outcomes[nodeid] = _engine.Outcome(_engine.Verdict.CRASH, "worker died", text)
         scratch = None if self._writer else Path(tempfile.mkdtemp())
         writer = self._writer or _open(Path(scratch or ""))
-        for nodeid, (verdict, cause, detail) in results.items():
-            outcome = _engine.Outcome(_engine.Verdict[verdict], cause, detail)
+        for nodeid, outcome in outcomes.items():
             writer.add(nodeid.partition("::")[0], nodeid, outcome)
         all_ran = self._ended + len(self._lost) >= session.testscollected
         writer.finish(self._runner(), complete=self._whole and all_ran)
@@ -104,7 +98,7 @@ class GateTable:
             terminalreporter.write(self._text)
 
     def _runner(self) -> _engine.Runner:
-        """Where tests chose several devices, the run claims no more than the least of them."""
+        """Where tests used several devices, the one that verifies least: the simulator first."""
         from mpsgate import _engine, devices
 
         runner = _engine.describe_host(devices.default_name())
@@ -126,13 +120,15 @@ def _open(folder: Path) -> _engine.RunWriter:
         raise pytest.UsageError(str(error)) from None
 
 
-def _result_of(report: pytest.TestReport, note: Note) -> _Result:
+def _outcome_of(report: pytest.TestReport, note: Note) -> _engine.Outcome:
+    from mpsgate._engine import Outcome, Verdict
+
     if hasattr(report, "wasxfail"):
-        return _Result("XPASS" if report.passed else "XFAIL", report.wasxfail)
+        return Outcome(Verdict.XPASS if report.passed else Verdict.XFAIL, report.wasxfail)
     if isinstance(report.longrepr, tuple):
-        return _Result("SKIP", report.longrepr[2].removeprefix("Skipped: "))
+        return Outcome.skip(report.longrepr[2].removeprefix("Skipped: "))
     if report.passed:
-        return _Result("PASS")
+        return Outcome.passed()
     crash = getattr(report.longrepr, "reprcrash", None)
     detail = crash.message if crash else report.longreprtext
-    return _Result(note.verdict or "FAIL", note.cause or "error", detail)
+    return Outcome(Verdict[note.verdict or "FAIL"], note.cause or "error", detail)
