@@ -1,15 +1,15 @@
 """mpsgate check-extension, on tests/extensions/relu.mm."""
 
-import json
 import re
 import shlex
 import subprocess
 import sys
-from pathlib import Path
 
 import pytest
 
-ROOT = Path(__file__).parents[1]
+from conftest import ROOT, read_cases
+
+SOURCE = (ROOT / "tests" / "extensions" / "relu.mm").read_text()
 
 
 @pytest.fixture(scope="module")
@@ -26,8 +26,8 @@ def library(check_extension, tmp_path_factory):
     """Built by the example in the docs, which must pass."""
     folder = tmp_path_factory.mktemp("extension") / "Zoë's kernels"
     folder.mkdir()
-    (folder / "relu.mm").write_bytes((ROOT / "tests" / "extensions" / "relu.mm").read_bytes())
-    page = (ROOT / "docs" / "extensions.md").read_text()
+    (folder / "relu.mm").write_text(SOURCE)
+    page = (ROOT / "docs" / "python.md").read_text()
     example = re.search(r"^mpsgate check-extension (.+)$", page, re.MULTILINE)
     done = check_extension(folder, *shlex.split(example[1]))
     assert done.returncode == 0, done.stdout + done.stderr
@@ -35,8 +35,9 @@ def library(check_extension, tmp_path_factory):
 
 
 def trials(folder, verdict):
-    cases = map(json.loads, (folder / "cases.jsonl").read_text().splitlines())
-    return {case["id"].partition("/")[2] for case in cases if case["verdict"] == verdict}
+    return {
+        case["id"].partition("/")[2] for case in read_cases(folder) if case["verdict"] == verdict
+    }
 
 
 def call(op):
@@ -95,8 +96,7 @@ def test_bad_usage_is_one_line_and_exit_2(check_extension, library, tmp_path, ar
 def test_no_trial_passes_for_a_kernel_that_never_runs(
     check_extension, tmp_path, line, status, words
 ):
-    source = (ROOT / "tests" / "extensions" / "relu.mm").read_text()
-    (tmp_path / "relu.mm").write_text(source.replace("NSError* error", f"{line} NSError* error", 1))
+    (tmp_path / "relu.mm").write_text(SOURCE.replace("NSError* error", f"{line} NSError* error", 1))
     done = check_extension(tmp_path, "relu.mm", *call("relu"), "--reference", "torch.relu")
     assert (done.returncode, trials(tmp_path / "mpsgate-results", "pass")) == (status, set())
     assert words in done.stdout

@@ -13,10 +13,10 @@ from mpsgate import Mismatch, UnverifiedWarning, check_model, device, inject
 pytestmark = pytest.mark.filterwarnings("error::mpsgate.UnverifiedWarning")
 
 
-def pretrained(kind, name):
+def pretrained(loader, name):
     transformers = pytest.importorskip("transformers")
     try:
-        return getattr(transformers, kind).from_pretrained(name).eval()
+        return getattr(transformers, loader).from_pretrained(name).eval()
     except OSError as error:
         pytest.skip(f"{name} cannot be loaded from huggingface.co: {error}")
 

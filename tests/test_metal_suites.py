@@ -6,12 +6,19 @@ from pathlib import Path
 from typing import Any
 
 import pytest
+import torch
+from torch.utils.cpp_extension import include_paths
 
 from conftest import Run
+from mpsgate import _engine, device
+from mpsgate.devices import open_context
 
 Gate = Callable[..., Run]
 Results = dict[str, dict[str, Any]]
 
+HAS_191104 = pytest.mark.skipif(
+    not torch.__version__.startswith("2.13."), reason="pytorch#191104 is a bug of torch 2.13"
+)
 TWIN = "/broken-twin"
 SECOND_ENCODER = "A command encoder is already encoding to this command buffer"
 
@@ -53,9 +60,9 @@ def by_id(run: Run) -> Results:
     return {case["id"]: case for case in run.cases}
 
 
-def run_cases(mpsgate: Gate, device: str, ids: Iterable[str]) -> Results:
+def run_cases(mpsgate: Gate, name: str, ids: Iterable[str]) -> Results:
     options = [word for case_id in ids for word in ("--case", case_id)]
-    return by_id(mpsgate("run", "--device", device, "--strict", "--confirm", 0, *options))
+    return by_id(mpsgate("run", "--device", name, "--strict", "--confirm", 0, *options))
 
 
 @pytest.mark.parametrize("suite", ["extension", "pipeline", "simd", "inductor"])
@@ -92,10 +99,8 @@ def test_the_native_suites_pass_but_for_what_is_known(mpsgate: Gate) -> None:
     assert not [case_id for case_id in skipped if case_id.startswith("extension")]
 
 
+@HAS_191104
 def test_what_the_simulator_finds_in_torch_is_known_on_a_mac(mpsgate: Gate) -> None:
-    torch = pytest.importorskip("torch")
-    if not torch.__version__.startswith("2.13."):
-        pytest.skip("the entries are for torch 2.13")
     run = mpsgate("run", "--device", "sim", "--suite", "simd")
     manifest, cases = run.manifest, (run.out / "cases.jsonl").read_text()
     manifest["runner"] |= {"device": "mps", "simulated": False}
@@ -109,10 +114,8 @@ def test_what_the_simulator_finds_in_torch_is_known_on_a_mac(mpsgate: Gate) -> N
     assert mpsgate("report", run.out).status == 1
 
 
+@HAS_191104
 def test_torchs_int64_reductions_fail_only_in_partial_groups(mpsgate: Gate) -> None:
-    torch = pytest.importorskip("torch")
-    if not torch.__version__.startswith("2.13."):
-        pytest.skip("pytorch#191104 is a bug of torch 2.13")
     red = ["simd/reduction/max/int64/22", "simd/reduction/prod/int64/33", "inductor/simd-max-int64"]
     green = ["simd/reduction/max/int64/32", "simd/reduction/max/int32/22"]
     results = run_cases(mpsgate, "sim", red + green)
@@ -164,9 +167,6 @@ def test_a_bad_id_is_refused(mpsgate: Gate, case_id: str, message: str) -> None:
 def test_macos_13_excuses_only_a_kernel_that_does_not_build(broken: str, cause: str) -> None:
     from mpsgate.suites.inductor.compiling import Compiled
 
-    from mpsgate import _engine
-    from mpsgate.devices import open_context
-
     context = open_context("sim")
     context.runner.os = "macOS 13.2"
     compiled = Compiled(lambda x: x.sum(), lambda source: source.replace("out_ptr0[0] = ", broken))
@@ -176,12 +176,7 @@ def test_macos_13_excuses_only_a_kernel_that_does_not_build(broken: str, cause: 
 
 
 def test_the_simulator_compiles_each_shader_header_that_torch_installs():
-    import torch
-    from torch.utils.cpp_extension import include_paths
-
-    import mpsgate
-
-    mpsgate.device("sim")
+    device("sim")
     headers = [
         file.relative_to(folder)
         for folder in include_paths()

@@ -3,15 +3,17 @@
 import re
 import subprocess
 import sys
-from pathlib import Path
 
 import pytest
 
-DOCS = Path(__file__).parents[1] / "docs"
+from conftest import ROOT
+
+API, REST = (ROOT / "docs" / "python.md").read_text().split("\n## The pytest plugin\n")
+PLUGIN = REST.split("\n## ")[0]
 
 
-def examples(page, language):
-    return re.findall(rf"```{language}\n(.*?)```", (DOCS / page).read_text(), re.DOTALL)
+def examples(text, language):
+    return re.findall(rf"```{language}\n(.*?)```", text, re.DOTALL)
 
 
 @pytest.fixture
@@ -28,14 +30,14 @@ def shell(tmp_path, environment):
 
 def test_python_page(shell, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    for example in examples("python.md", "python"):
+    for example in examples(API, "python"):
         exec(example, {"__name__": "example"})
-    (script,) = examples("python.md", "sh")
+    (script,) = examples(API, "sh")
     shell(script)
 
 
 def test_pytest_page(shell, tmp_path):
-    (tmp_path / "test_example.py").write_text(examples("pytest.md", "python")[0])
-    (script,) = examples("pytest.md", "sh")
+    (tmp_path / "test_example.py").write_text(examples(PLUGIN, "python")[0])
+    (script,) = examples(PLUGIN, "sh")
     shell(script)
     assert "test_example.py" in (tmp_path / "merged" / "gate.md").read_text().replace("\\", "")

@@ -30,7 +30,7 @@ SEEDED = settings(
     ],
     ids=["offset", "strided", "expanded", "int8", "nan", "conj", "empty"],
 )
-def test_each_kind_of_tensor_is_drawn_and_shrinks(wanted, most_elements):
+def test_each_sort_of_tensor_is_drawn_and_shrinks(wanted, most_elements):
     assert find(tensors(), wanted, settings=SEEDED).numel() <= most_elements
 
 

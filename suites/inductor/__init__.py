@@ -6,6 +6,7 @@ from importlib.util import find_spec
 
 from mpsgate import _engine
 from mpsgate._engine import Call, Case, Context, Outcome, Plan
+from mpsgate.functions import dtype_name
 
 from . import compiling
 from .reports import REPORTS
@@ -25,8 +26,7 @@ def _needing_metal(run: Callable[[Context], Outcome], context: Context) -> Outco
 
 def _call_case(call: Call) -> Case:
     run = partial(_needing_metal, partial(compiling.check_op, call))
-    dtype = str(call.dtype or "").removeprefix("torch.")
-    return Case(_PREFIX + call.id, run, _engine.base_name(call.op), dtype)
+    return Case(_PREFIX + call.id, run, _engine.base_name(call.op), dtype_name(call.dtype))
 
 
 def _report_case(name: str, broken: bool = False) -> Case:
@@ -40,7 +40,7 @@ def _report_case(name: str, broken: bool = False) -> Case:
 def _cases(plan: Plan, group: str) -> list[Case]:
     if group == _REPORTS_GROUP:
         return [_report_case(name) for name in REPORTS]
-    # Two kinds of values can come to the same for a narrow dtype.
+    # In a narrow dtype, two value mutations can give the same call.
     calls = {call.id: call for call in _engine.swept_calls(group, plan)}
     return [_call_case(call) for call in calls.values()]
 

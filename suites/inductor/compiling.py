@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import functools
 import warnings
 from collections.abc import Callable, Iterator
 from typing import Any
@@ -12,6 +13,7 @@ import torch
 
 from mpsgate import _engine, simulator
 from mpsgate._engine import Call, Context, Outcome, Target, Traits
+from mpsgate.functions import aten_op
 
 # Puts a known defect back into generated source.
 Rewrite = Callable[[str], str]
@@ -61,7 +63,7 @@ class Compiled:
         return outcome
 
     def _needs_fill(self) -> bool:
-        """torch's 64-bit reductions use it."""
+        """Whether it has a 64-bit reduction, which uses simd_shuffle_and_fill_down."""
         return any(
             "simd_shuffle_and_fill_down" in source and "threadgroup long " in source
             for source in self.sources
@@ -117,18 +119,14 @@ def _first_line(text: str) -> str:
     return text.partition("\n")[0][:_LONGEST_DETAIL]
 
 
-class _LatestOp:
+@functools.lru_cache(maxsize=1)
+def _compiled_op(name: str, shape: str) -> Compiled:
     """Calls that differ only in their values follow each other, and share a compilation."""
-
-    shape: str | None = None
-    compiled: Compiled
+    op = aten_op(name)
+    return Compiled(lambda *args, **kwargs: op(*args, **kwargs))
 
 
 def check_op(call: Call, context: Context) -> Outcome:
-    if (shape := _engine.compiled_shape(call)) != _LatestOp.shape:
-        name, _, overload = call.op.partition(".")
-        op = getattr(getattr(torch.ops.aten, name), overload or "default")
-        _LatestOp.shape = shape
-        _LatestOp.compiled = Compiled(lambda *args, **kwargs: op(*args, **kwargs))
     eager = _engine.target_of(call.op)
-    return _LatestOp.compiled.check(call, eager.schema, eager.traits, context)
+    compiled = _compiled_op(call.op, _engine.compiled_shape(call))
+    return compiled.check(call, eager.schema, eager.traits, context)

@@ -21,7 +21,7 @@ from .compiling import Compiled, Rewrite
 class Report:
     function: Callable[..., torch.Tensor]
     operands: tuple[str, ...]  # as in a case id
-    judged_as: str  # the op whose kind of error it is allowed
+    judged_as: str  # the op whose error budget applies
     twin: Rewrite | None = None
     dynamic: bool = False
     # Looks at the generated source, once the values have passed.

@@ -5,7 +5,7 @@
 
 // The calls of the op suite that are also made compiled. A new dtype or size
 // costs a compilation, and new values cost nothing; so each shape is followed
-// by every kind of values.
+// by every value mutation.
 namespace mpsgate::suites::inductor {
 
 // Aten base names, sorted.

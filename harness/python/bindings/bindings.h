@@ -19,7 +19,5 @@ void bind_targets(py::module_& module);
 void bind_calls(py::module_& module);
 void bind_checks(py::module_& module);
 void bind_devices(py::module_& module);
-void bind_runs(py::module_& module);
-void bind_metal(py::module_& module);
 
 } // namespace mpsgate::python

@@ -1,21 +1,53 @@
+#include "harness/core/text.h"
 #include "harness/engine/calls/case_id.h"
 #include "harness/engine/calls/dtypes.h"
 #include "harness/engine/cases/cases.h"
-#include "harness/python/bindings/arguments.h"
+#include "harness/engine/mutators/mutators.h"
+#include "harness/python/bindings/bindings.h"
 
 namespace mpsgate::python {
 namespace {
 
-std::optional<Call> describe_arguments(
-    const Target& target,
-    const py::tuple& args,
-    const py::dict& kwargs) {
-  const Stack stack = to_stack(target.schema, args, kwargs);
-  const py::gil_scoped_release without_gil;
-  auto call = describe(target.schema, stack);
-  // Gradients are a variant of their own, and a leaf refuses in-place ops.
-  for (Operand* operand : call ? operands_of(*call) : std::vector<Operand*>{}) {
-    operand->requires_grad = false;
+// For each operand, the call with that operand in the first layout of each
+// arrangement. kContiguous there means an offset.
+auto in_layouts(const Call& call, const Target& target) {
+  const Base base{call, target, {}, Level::kFull};
+  std::vector<std::map<Arrangement, Call>> calls;
+  for (const Slot& slot : slots_of(call)) {
+    auto& own = calls.emplace_back();
+    for (const auto& mutation :
+         layout_mutations(base, slot, Breadth::kEveryDim)) {
+      const Call mutated = base.with(mutation);
+      if (const Layout& layout = slot.in(mutated)->layout; !layout.conj) {
+        own.emplace(layout.arrangement, mutated);
+      }
+    }
+  }
+  return calls;
+}
+
+// Retypes the first operand, and those of the same dtype. to_dtype would pass
+// over a mask there, unless it is called `self`.
+Call in_dtype(Call call, const Target& target, at::ScalarType dtype) {
+  auto first = std::ranges::find(
+      call.arguments, slots_of(call).at(0).argument, &Argument::name);
+  std::string name = std::exchange(first->name, "self");
+  to_dtype(dtype, target.traits)(call);
+  first->name = std::move(name);
+  return call;
+}
+
+// Resizes dim 0 of the first operand, and of those that agree with it there.
+// Axes would ask the CPU which sizes are tied, and an extension may have no
+// CPU kernel.
+Call with_first_size(Call call, std::int64_t size) {
+  const std::int64_t old = operands_of(call).at(0)->sizes.at(0);
+  for (const Slot& slot : slots_of(call)) {
+    if (Operand& operand = *slot.in(call);
+        !operand.sizes.empty() && operand.sizes[0] == old) {
+      set_size(call, {slot, 0}, size);
+      operand.layout = {};
+    }
   }
   return call;
 }
@@ -49,14 +81,6 @@ void bind_layouts(py::module_& module) {
 } // namespace
 
 void bind_calls(py::module_& module) {
-  py::native_enum<Variant>(module, "Variant", "enum.Enum")
-      .value("AS_WRITTEN", Variant::kAsWritten)
-      .value("IN_PLACE", Variant::kInPlace)
-      .value("CLONE_IN_PLACE", Variant::kCloneInPlace)
-      .value("OUT", Variant::kOut)
-      .value("OUT_RESIZED", Variant::kOutResized)
-      .value("GRAD", Variant::kGrad)
-      .finalize();
   py::native_enum<History>(module, "History", "enum.Enum")
       .value("NONE", History::kNone)
       .value("REPEATED", History::kRepeated)
@@ -68,26 +92,19 @@ void bind_calls(py::module_& module) {
       .finalize();
 
   bind_layouts(module);
-  py::class_<Operand>(module, "Operand")
-      .def_readwrite("dtype", &Operand::dtype)
-      .def_readwrite("sizes", &Operand::sizes)
-      .def_readwrite("layout", &Operand::layout);
-
   py::class_<Call>(module, "Call")
       .def(py::init([](std::string_view id) { return parse_id(id); }), "id"_a)
       .def(py::init<const Call&>(), "call"_a)
       .def_property_readonly("id", &to_id)
       .def_property_readonly("dtype", &main_dtype)
-      .def_property_readonly("operands", py::overload_cast<Call&>(&operands_of))
       .def_readwrite("op", &Call::op)
-      .def_readwrite("variant", &Call::variant)
       .def_readwrite("history", &Call::history);
 
-  module.def("base_name", &base_name, "op"_a);
-  module.def(
-      "describe", &describe_arguments, "target"_a, "args"_a,
-      "kwargs"_a = py::dict());
-  module.def("without_data", &without_data, "call"_a, WithoutGil());
+  module.def("base_name", &op_base_name);
+  module.def("in_layouts", &in_layouts);
+  module.def("in_dtype", &in_dtype);
+  module.def("with_first_size", &with_first_size);
+  module.def("without_data", &without_data, WithoutGil());
   module.def("mps_dtypes", [] { return kMpsDtypes; });
 }
 

@@ -1,9 +1,6 @@
-#include <c10/core/AutogradState.h>
-#include <c10/core/impl/LocalDispatchKeySet.h>
-
 #include "harness/engine/cases/cases.h"
 #include "harness/engine/check/check.h"
-#include "harness/engine/check/plain_reference.h"
+#include "harness/engine/check/errors.h"
 #include "harness/engine/device/device.h"
 #include "harness/engine/mutators/mutate.h"
 #include "harness/engine/mutators/mutators.h"
@@ -12,27 +9,6 @@
 
 namespace mpsgate::python {
 namespace {
-
-// Gives the engine the thread that a worker has, whatever Python was in the
-// middle of: no_grad, inference_mode, autocast, or another op's dispatch.
-class AsInAWorker {
- public:
-  AsInAWorker() {
-    c10::AutogradState::set_tls_state({true, false, true, false});
-  }
-  AsInAWorker(const AsInAWorker&) = delete;
-  AsInAWorker& operator=(const AsInAWorker&) = delete;
-  ~AsInAWorker() {
-    c10::AutogradState::set_tls_state(autograd_);
-  }
-
- private:
-  py::gil_scoped_release without_gil_;
-  PlainReference plain_;
-  c10::AutogradState autograd_ = c10::AutogradState::get_tls_state();
-  c10::impl::ForceDispatchKeyGuard keys_{
-      c10::default_included_set, c10::default_excluded_set};
-};
 
 Outcome
 check_guarded(const Call& call, const Target& target, const Context& context) {
@@ -50,6 +26,11 @@ bool is_safe(const Call& call, const Context& context) {
 
 bool may_hang(const Call& call, const Context& context) {
   return hazard_of(call) == Hazard::kHang && !is_safe(call, context);
+}
+
+bool is_from_the_simulator(const std::string& message) {
+  const std::runtime_error error(message);
+  return is_not_modelled(error) || is_a_stray_access(error);
 }
 
 std::optional<Call> with_backward(const Call& call, const Target& target) {
@@ -71,25 +52,22 @@ auto shrink_failure(
 } // namespace
 
 void bind_checks(py::module_& module) {
-  const py::call_guard<AsInAWorker> guard;
+  const py::call_guard<py::gil_scoped_release, CaseScope> guard;
   module.def(
       "mutate",
       [](const std::vector<Call>& seeds, const Target& target,
          const Plan& plan) { return mutate(seeds, target, plan); },
-      "seeds"_a, "target"_a, "plan"_a, guard);
+      guard);
   module.def(
       "check",
       py::overload_cast<const Call&, const Target&, const Context&>(&check),
-      "call"_a, "target"_a, "context"_a, guard);
-  module.def(
-      "check_guarded", &check_guarded, "call"_a, "target"_a, "context"_a,
       guard);
-  module.def("is_safe", &is_safe, "call"_a, "context"_a, guard);
-  module.def("may_hang", &may_hang, "call"_a, "context"_a, guard);
-  module.def("with_backward", &with_backward, "call"_a, "target"_a, guard);
-  module.def(
-      "shrink", &shrink_failure, "call"_a, "failure"_a, "target"_a, "context"_a,
-      guard);
+  module.def("check_guarded", &check_guarded, guard);
+  module.def("is_safe", &is_safe, guard);
+  module.def("is_from_the_simulator", &is_from_the_simulator);
+  module.def("may_hang", &may_hang, guard);
+  module.def("with_backward", &with_backward, guard);
+  module.def("shrink", &shrink_failure, guard);
 }
 
 } // namespace mpsgate::python

@@ -1,17 +1,23 @@
 #include <torch/csrc/Exceptions.h>
 
+#include "harness/engine/device/device.h"
 #include "harness/python/bindings/bindings.h"
 
 PYBIND11_MODULE(_engine, module) {
   using namespace mpsgate::python;
 
-  // torch's own translator is only shared with modules of its pybind11 version.
   // NOLINTNEXTLINE(performance-unnecessary-value-param)
   py::register_local_exception_translator([](std::exception_ptr error) {
     try {
       std::rethrow_exception(error);
     } catch (const c10::Error&) {
+      // torch shares its translator only with modules of its pybind11 version.
       torch::translate_exception_to_python(error);
+    } catch (const DeviceUnavailable& absent) {
+      const auto errors = py::module_::import("mpsgate.errors");
+      py::set_error(errors.attr("DeviceUnavailable"), absent.what());
+    } catch (const SetupError& mistake) {
+      py::set_error(PyExc_ValueError, mistake.what());
     }
   });
 
@@ -21,6 +27,4 @@ PYBIND11_MODULE(_engine, module) {
   bind_calls(module);
   bind_checks(module);
   bind_devices(module);
-  bind_runs(module);
-  bind_metal(module);
 }

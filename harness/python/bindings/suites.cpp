@@ -1,5 +1,6 @@
 #include "harness/engine/suite.h"
 #include "harness/python/bindings/bindings.h"
+#include "suites/inductor/sweep.h"
 
 namespace mpsgate::python {
 namespace {
@@ -72,32 +73,16 @@ void bind_suites(py::module_& module) {
                 hazard};
           }),
           "id"_a, "run"_a, "op"_a = "", "dtype"_a = "",
-          "hazard"_a = Hazard::kNone)
-      .def_readonly("id", &Case::id)
-      .def_readonly("op", &Case::op)
-      .def_readonly("dtype", &Case::dtype)
-      .def(
-          "run",
-          [](const Case& self, const Context& context) {
-            return self.run(context);
-          },
-          WithoutGil());
+          "hazard"_a = Hazard::kNone);
 
-  py::class_<Suite>(module, "Suite")
-      .def_readonly("name", &Suite::name)
-      .def("groups", [](const Suite& self) { return self.groups(); })
-      .def(
-          "cases",
-          [](const Suite& self, const Plan& plan, const std::string& group) {
-            return self.cases(plan, group);
-          },
-          WithoutGil());
-
-  module.def("all_suites", &all_suites);
   module.def(
       "register_suite", &register_python_suite, "name"_a, "summary"_a,
       "groups"_a, "cases"_a, "groups_are_ops"_a = false,
       "rebuild"_a = py::none());
+
+  module.def("swept_ops", &inductor::swept_ops);
+  module.def("swept_calls", &inductor::swept_calls);
+  module.def("compiled_shape", &inductor::compiled_shape);
 }
 
 } // namespace mpsgate::python

@@ -8,10 +8,9 @@ from typing import TYPE_CHECKING
 from mpsgate.errors import DeviceUnavailable, Mismatch, Unverified, UnverifiedWarning
 
 if TYPE_CHECKING:
-    from mpsgate.checks import assert_matches_cpu, check
+    from mpsgate.checks import Summary, assert_matches_cpu, check
     from mpsgate.devices import device, inject
     from mpsgate.models import check_model
-    from mpsgate.summary import Summary
 
 __all__ = [
     "DeviceUnavailable",
@@ -28,7 +27,7 @@ __all__ = [
 
 # Imported on first use: the launcher and the pytest plugin must not pay for torch.
 _HOMES = {
-    "Summary": "summary",
+    "Summary": "checks",
     "assert_matches_cpu": "checks",
     "check": "checks",
     "check_model": "models",

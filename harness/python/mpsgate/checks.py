@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import textwrap
+from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Any, Literal
 
 import torch
@@ -12,7 +14,40 @@ from mpsgate import _engine
 from mpsgate.devices import Device, open_context
 from mpsgate.errors import Mismatch, Unverified
 from mpsgate.functions import Example, make_example, tensors_in
-from mpsgate.summary import Summary, describe_runner
+
+
+@dataclass
+class Summary:
+    """What a check that did not fail has shown."""
+
+    runner: str  # the chip and the torch build
+    simulated: bool
+    passed: int = 0
+    skipped: Counter[str] = field(default_factory=Counter)  # by reason
+
+    @classmethod
+    def of(cls, runner: _engine.Runner) -> Summary:
+        return cls(_describe_runner(runner), runner.simulated)
+
+    def count(self, outcome: _engine.Outcome, prefix: str = "") -> None:
+        if outcome.verdict == _engine.Verdict.PASS:
+            self.passed += 1
+        else:
+            self.skipped[prefix + outcome.cause] += 1
+
+    def __str__(self) -> str:
+        lines = [f"{self.passed} calls passed on {self.runner}"]
+        lines += [f"{count} skipped: {reason}" for reason, count in self.skipped.most_common()]
+        if self.simulated:
+            lines.append("No hardware was verified.")
+        return "\n".join(lines)
+
+
+def _describe_runner(runner: _engine.Runner) -> str:
+    virtual = ", virtual" if runner.is_virtual else ""
+    real = f", with the real backend of {runner.source} but not Apple's code"
+    text = f"{runner.device} ({runner.chip}{virtual}), torch {runner.torch}"
+    return text + real if runner.source else text
 
 
 def check(
@@ -84,7 +119,7 @@ def mismatch(
     smallest, outcome, needs = _engine.shrink(call, outcome, target, context)
     lines = [outcome.detail, f"smallest call: {smallest.id}"]
     lines += [f"it fails {needs}"] if needs else []
-    heading = f"{what}: {outcome.cause} on {describe_runner(context.runner)}"
+    heading = f"{what}: {outcome.cause} on {_describe_runner(context.runner)}"
     error = Mismatch(heading + textwrap.indent("\n".join(["", *lines]), "  "))
     error.cause, error.case = outcome.cause, smallest.id
     return error
@@ -108,7 +143,4 @@ def _check_all(
         outcome = _engine.check_guarded(call, example.target, context)
         if outcome.failed:
             raise mismatch(example.name, call, outcome, example.target, context)
-        if outcome.verdict == _engine.Verdict.PASS:
-            summary.passed += 1
-        else:
-            summary.skipped[outcome.cause] += 1
+        summary.count(outcome)

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import contextlib
 import os
-import sys
 import types
 from collections.abc import Iterable, Iterator
 
@@ -31,20 +30,19 @@ def device(name: Device = None, *, load: Iterable[str | os.PathLike[str]] = ()) 
 
 
 def open_context(name: Device = None) -> _engine.Context:
-    """A fresh copy of what a case on this device may know."""
+    """Opens the device once, and gives the caller a context of its own."""
     name = _resolve(name)
     Defaults.runner = _engine.describe_host(name)
     if name not in _opened:
-        _engine.load_libraries(Defaults.libraries)
-        context = _engine.open_device(name)
-        # No supervisor stands behind this process to survive a crash.
-        context.send_invalid_calls = False
+        context = _engine.set_up(name, Defaults.libraries)
         if context.runner.simulated:
             # The simulator is one chip at a time.
             for other in [key for key in _opened if _opened[key].runner.simulated]:
                 del _opened[other]
             if not context.runner.source:
-                prepare_python_for_simulator()
+                simulator.enable_shaders()
+                # A device's autograd thread can abort Python's exit, by taking the GIL too late.
+                torch.autograd.set_multithreading_enabled(False)
         give_a_module(context.device)
         _opened[name] = context
     Defaults.runner = _opened[name].runner
@@ -54,28 +52,22 @@ def open_context(name: Device = None) -> _engine.Context:
 @contextlib.contextmanager
 def inject(*faults: str, device: Device = None) -> Iterator[None]:
     """Switch on defects from `mpsgate list faults`, to see that a check can turn red."""
-    _engine.enable_faults(",".join(faults), open_context(device).device.type)
+    opened = open_context(device).device
+    _engine.switch_faults(faults, opened)
     try:
         yield
     finally:
-        _engine.disable_faults()
+        _engine.switch_faults([], opened)
 
 
 def default_name() -> str:
-    native = "mps" if sys.platform == "darwin" else "sim"
-    return Defaults.device or os.environ.get("MPSGATE_DEVICE") or native
+    return Defaults.device or os.environ.get("MPSGATE_DEVICE") or _engine.DEFAULT_DEVICE
 
 
 def give_a_module(device: torch.device) -> None:
     """torch's Python wants one for each backend, and a library that was only loaded has none."""
     if not hasattr(torch, device.type):
         torch._register_device_module(device.type, types.ModuleType(f"torch.{device.type}"))
-
-
-def prepare_python_for_simulator() -> None:
-    simulator.enable_shaders()
-    # A device's autograd thread can abort Python's exit, by taking the GIL too late.
-    torch.autograd.set_multithreading_enabled(False)
 
 
 def _resolve(name: Device) -> str:

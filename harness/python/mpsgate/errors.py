@@ -4,7 +4,7 @@
 class Mismatch(AssertionError):
     """The device does not compute what the reference computes."""
 
-    cause = ""  # the kind of failure, such as "values" or "aliasing"
+    cause = ""  # why it failed, such as "values" or "aliasing"
     case = ""  # the smallest call that fails in the same way, as a case id
     op = ""  # from check_model: the first wrong op
     module = ""  # from check_model: its module, as named_modules() names it

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+import contextlib
 import inspect
 import keyword
 import re
 import threading
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import torch
@@ -42,14 +43,16 @@ def make_example(
 
     cpu_args, cpu_kwargs = cpu_copies((args, kwargs))
     random_state = torch.get_rng_state()
-    # Below autograd, a composite such as linear is one call.
-    with torch.no_grad(), torch._C._AutoDispatchBelowAutograd(), _Trace() as trace:
+    with whole_composites(), _Trace() as trace:
         results = _as_tensors((reference or function)(*cpu_args, **cpu_kwargs))
     if not results and not any(op._schema.is_mutable for op in trace.ops):
         raise TypeError(f"{_name_of(function)} neither returns nor writes a tensor or a number")
 
     if reference is None and len(trace.ops) == 1 and _is_from_torch(function):
-        return _example_of_op(function, args, kwargs)
+        # As an op it also gets its in-place and out= forms, and its rules for ties.
+        op, op_args, op_kwargs = first_op(function, args, kwargs)
+        target = _engine.target_of(op_name(op))
+        return Example(op_name(op), target, _describe(target, op_args, op_kwargs))
     traits = _engine.Traits()
     traits.random = not torch.equal(random_state, torch.get_rng_state())
     signature = Signature(function, args, kwargs)
@@ -70,11 +73,11 @@ class Signature:
         for place, (path, leaf) in enumerate(paths):
             # A number inside a container, such as one size of a shape, is left alone.
             number = _SCHEMA_TYPES.get(type(leaf)) if len(path) == 2 else None
-            if kind := "Tensor" if isinstance(leaf, torch.Tensor) else number:
+            if schema_type := "Tensor" if isinstance(leaf, torch.Tensor) else number:
                 name = _label(path, names)
-                parameters[f"{name}_{place}" if name in parameters else name] = kind
+                parameters[f"{name}_{place}" if name in parameters else name] = schema_type
                 self._places.append(place)
-        declared = ", ".join(f"{kind} {name}" for name, kind in parameters.items())
+        declared = ", ".join(f"{type_} {name}" for name, type_ in parameters.items())
         self._schema = f"{self.name}({declared}) -> Tensor[]"
 
     def target(
@@ -110,10 +113,27 @@ def op_name(op: torch._ops.OpOverload) -> str:
     return name.removeprefix("aten::")
 
 
+def aten_op(name: str) -> Any:
+    """The inverse of op_name."""
+    packet, _, overload = name.removeprefix("aten::").partition(".")
+    return getattr(getattr(torch.ops.aten, packet), overload or "default")
+
+
+def dtype_name(dtype: torch.dtype | None) -> str:
+    return str(dtype or "").removeprefix("torch.")
+
+
+@contextlib.contextmanager
+def whole_composites() -> Iterator[None]:
+    """Runs below autograd, where a composite such as linear is one call, as MPS receives it."""
+    with torch.no_grad(), torch._C._AutoDispatchBelowAutograd():
+        yield
+
+
 class EagerMode(TorchDispatchMode):
     @classmethod
     def _should_skip_dynamo(cls) -> bool:
-        # Nothing is compiled here, and hiding from the compiler takes seconds to import it.
+        # True makes torch import dynamo, which takes seconds, and nothing is compiled here.
         return False
 
 
@@ -128,25 +148,27 @@ class _Trace(EagerMode):
 
 
 class _Intercept(EagerMode):
-    """Ends the first op before it runs, with its own arguments in hand."""
-
     class Caught(Exception):
         pass
 
+    def __init__(self, ignoring: Sequence[Any]) -> None:
+        super().__init__()
+        self._ignoring = ignoring
+
     def __torch_dispatch__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        if func.overloadpacket in self._ignoring:
+            return func(*args, **(kwargs or {}))
         raise self.Caught(func, args, kwargs or {})
 
 
-def _example_of_op(function: Function, args: Sequence[Any], kwargs: Mapping[str, Any]) -> Example:
-    """The op itself, which brings its in-place and out= twins and its rules for ties."""
+def first_op(function: Function, args: Any, kwargs: Any, ignoring: Sequence[Any] = ()) -> Any:
+    """Stops the function at its first op. Gives that op, its args and its kwargs, or None."""
     try:
-        with torch.no_grad(), torch._C._AutoDispatchBelowAutograd(), _Intercept():
+        with whole_composites(), _Intercept(ignoring):
             function(*args, **kwargs)
     except _Intercept.Caught as caught:
-        op, op_args, op_kwargs = caught.args
-        target = _engine.target_of(op_name(op))
-        return Example(op_name(op), target, _describe(target, op_args, op_kwargs))
-    raise AssertionError(f"{function} made its call on copies, but not on the arguments")
+        return caught.args
+    return None
 
 
 def _example_of_module(

@@ -45,11 +45,11 @@ def _is_mps(device: Any) -> bool:
 def _allow_generators() -> None:
     stock = torch.Generator
 
-    class Kind(type):
+    class AsStock(type):
         def __instancecheck__(cls, instance: object) -> bool:
             return isinstance(instance, stock)
 
-    class Generator(metaclass=Kind):
+    class Generator(metaclass=AsStock):
         def __new__(cls, device: Any = "cpu") -> Any:
             if not _is_mps(device):
                 return stock(device)

@@ -81,11 +81,11 @@ def tensors(
 
     @st.composite
     def tensors(draw: st.DrawFn) -> torch.Tensor:
-        kind, sizes = draw(any_dtype), list(draw(any_shape))
+        chosen, sizes = draw(any_dtype), list(draw(any_shape))
         layout = _engine.Layout() if contiguous else draw(_layouts(len(sizes)))
         strides, offset, length = _engine.geometry_of(layout, sizes)
         places = torch.arange(length).as_strided(sizes, strides, offset).flatten().tolist()
-        numbers = elements(kind, special=special) if values is None else values
+        numbers = elements(chosen, special=special) if values is None else values
         most = max(1, min(len(places), _MOST_VALUES))
         drawn = draw(st.lists(numbers, min_size=1, max_size=most))
 
@@ -93,12 +93,12 @@ def tensors(
         for place, number in zip(places, itertools.cycle(drawn)):
             buffer[place] = number
         where = "cpu" if device == "cpu" else open_context(device).device
-        tensor = torch.tensor(buffer, dtype=kind).to(where).as_strided(sizes, strides, offset)
-        if kind.is_complex and not contiguous and draw(st.booleans()):
+        tensor = torch.tensor(buffer, dtype=chosen).to(where).as_strided(sizes, strides, offset)
+        if chosen.is_complex and not contiguous and draw(st.booleans()):
             tensor = tensor.conj()
         if offset or not tensor.is_contiguous():
             # A tensor's repr shows neither.
-            note(f"{kind} {sizes} has strides {strides} and storage offset {offset}")
+            note(f"{chosen} {sizes} has strides {strides} and storage offset {offset}")
         return tensor
 
     return tensors()

@@ -13,11 +13,12 @@ from pathlib import Path
 from typing import NoReturn
 
 from mpsgate import DeviceUnavailable, _engine, devices
-from mpsgate.extension.compiler import SUFFIXES, compile_sources
 from mpsgate.extension.cures import Cure, cure_for
 from mpsgate.extension.subject import SUITE, VARIABLE, Subject
 from mpsgate.launcher import EXIT_USAGE, SetupError, say
-from mpsgate.launcher.setup import build_for_this_process
+from mpsgate.launcher.setup import build_for_this_process, cmake_setting
+
+_SUFFIXES = (".mm", ".cpp", ".cc")
 
 
 class _Parser(argparse.ArgumentParser):
@@ -45,16 +46,28 @@ def _parse() -> tuple[argparse.Namespace, list[str]]:
     return parser.parse_known_args()
 
 
+def _compile(options: argparse.Namespace, build: Path) -> Path:
+    """Against Metal on a Mac, and against the simulator elsewhere. Gives the library."""
+    say(f"compiling {', '.join(source.name for source in options.files)}")
+    library: Path = options.out / "ext.so"
+    command = [cmake_setting(build, "CMAKE_CXX_COMPILER"), "-o", str(library)]
+    command += [source.absolute() for source in options.files]
+    command += ["-DTORCH_EXTENSION_NAME=ext", *(f"-I{name}" for name in options.includes)]
+    command += [*(f"-D{name}" for name in options.defines), f"@{build}/lib/extension.flags"]
+    if subprocess.run(command, stdout=2).returncode != 0:
+        raise SetupError("the extension does not compile")
+    return library
+
+
 def _library_of(options: argparse.Namespace, build: Path) -> Path:
     files: list[Path] = options.files
     for file in files:
         if not file.is_file():
             raise SetupError(f"{file} is not a file")
-    if all(file.suffix in SUFFIXES for file in files):
-        flags = [f"-I{name}" for name in options.includes] + [f"-D{d}" for d in options.defines]
-        return compile_sources(files, flags, build, options.out)
+    if all(file.suffix in _SUFFIXES for file in files):
+        return _compile(options, build)
     if len(files) > 1:
-        raise SetupError(f"give one built library, or only {', '.join(SUFFIXES)} files")
+        raise SetupError(f"give one built library, or only {', '.join(_SUFFIXES)} files")
     return files[0]
 
 

@@ -1,4 +1,4 @@
-"""The cases of check-extension. Each changes one thing about the example call."""
+"""The cases of check-extension. Each is the example call under one of the engine's mutators."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ from torch.utils import _pytree as pytree
 
 from mpsgate import _engine
 from mpsgate.extension.subject import SUITE, Subject
-from mpsgate.functions import Function, Signature, tensors_in
+from mpsgate.functions import Function, Signature, dtype_name, tensors_in
 
 _HISTORIES = {
     "twice": _engine.History.REPEATED,
@@ -19,10 +19,13 @@ _HISTORIES = {
     "dirty-memory": _engine.History.DIRTY_ALLOCATOR,
     "threads": _engine.History.THREADS,
 }
-# Past one threadgroup of 1,024, and no multiple of a SIMD group.
+_LAYOUTS = {
+    "offset": _engine.Arrangement.CONTIGUOUS,
+    "stepped": _engine.Arrangement.STEPPED,
+    "transposed": _engine.Arrangement.TRANSPOSED,
+}
+# "large" is past one threadgroup of 1,024, and no multiple of a SIMD group.
 _SIZES = {"empty": 0, "one": 1, "large": 2053}
-_OFFSET = 3
-_FROM_THE_SIMULATOR = ("the simulator does not model", "Invalid device ")
 
 
 class Trial(NamedTuple):
@@ -36,17 +39,17 @@ class Trial(NamedTuple):
 def register(subject: Subject) -> None:
     def cases(plan: _engine.Plan, group: str) -> list[_engine.Case]:
         signature = Signature(_extension, *subject.arguments)
-        example = signature.describe(signature.target(_extension, _extension, _engine.Traits()))
         runs = {
             trial.name: functools.partial(_run, subject, signature, trial)
-            for trial in _trials(example)
+            for trial in _trials(signature, tensors_in(subject.arguments)[0])
         }
         runs["reference"] = functools.partial(_note_reference, subject)
         seen: list[_engine.Outcome] = []
 
         def run(name: str, context: _engine.Context) -> _engine.Outcome:
             outcome = runs[name](context)
-            # A refusal or an empty call shows nothing of a kernel that cannot run here at all.
+            # Refusing an input, or taking an empty one, passes even if the kernel never runs.
+            # So a pass counts only where the example runs.
             if outcome.verdict == _engine.Verdict.PASS and name != "example":
                 seen[:] = seen or [runs["example"](context)]
                 if seen[0].verdict == _engine.Verdict.SKIP:
@@ -71,7 +74,9 @@ def _extension() -> None:
     """Stands for the function while cases are only listed."""
 
 
-def _trials(example: _engine.Call) -> Iterator[Trial]:
+def _trials(signature: Signature, first: torch.Tensor) -> Iterator[Trial]:
+    target = signature.target(_extension, _extension, _engine.Traits())
+    example = signature.describe(target)
     yield Trial("example", example)
     yield Trial("between-torch-ops", example, between_ops=True)
     for name, history in _HISTORIES.items():
@@ -79,30 +84,16 @@ def _trials(example: _engine.Call) -> Iterator[Trial]:
         call.history = history
         yield Trial(name, call)
 
-    layouts = {
-        "offset": _engine.Layout(offset=_OFFSET),
-        "stepped": _engine.Layout(_engine.Arrangement.STEPPED),
-        "transposed": _engine.Layout(_engine.Arrangement.TRANSPOSED),
-    }
-    for index, operand in enumerate(example.operands):
-        for name, layout in list(layouts.items())[: 1 + len(operand.sizes)]:
-            call = _engine.Call(example)
-            call.operands[index].layout = layout
-            yield Trial(f"{name}/tensor{index}", call, may_refuse=True)
-
-    first = example.operands[0]
-    for name, size in _SIZES.items() if first.sizes else ():
-        call = _engine.Call(example)
-        for operand in call.operands:
-            if operand.sizes[:1] == first.sizes[:1]:
-                operand.sizes, operand.layout = [size, *operand.sizes[1:]], _engine.Layout()
-        yield Trial(f"size/{name}", call, may_refuse=True)
+    for index, calls in enumerate(_engine.in_layouts(example, target)):
+        for name, arrangement in _LAYOUTS.items():
+            if arrangement in calls:
+                yield Trial(f"{name}/tensor{index}", calls[arrangement], may_refuse=True)
+    for name, size in _SIZES.items() if first.dim() else ():
+        yield Trial(f"size/{name}", _engine.with_first_size(example, size), may_refuse=True)
     for dtype in _engine.mps_dtypes():
-        call = _engine.Call(example)
-        for operand in call.operands:
-            operand.dtype = dtype if operand.dtype == first.dtype else operand.dtype
         if dtype != first.dtype:
-            yield Trial(f"dtype/{str(dtype).removeprefix('torch.')}", call, may_refuse=True)
+            call = _engine.in_dtype(example, target, dtype)
+            yield Trial(f"dtype/{dtype_name(dtype)}", call, may_refuse=True)
 
 
 def _run(
@@ -125,11 +116,11 @@ def _run(
 
     given = subject.reference_function
     dtype = tensors_in(subject.arguments)[0].dtype
-    reference = _in_place_results_dropped(given) if given else _plainly(function, dtype, context)
+    reference = _in_place_results_dropped(given) if given else _itself(function, dtype, context)
     target = signature.target(on_device, reference, _engine.Traits())
     outcome = _engine.check(trial.call, target, context)
-    # These come from the simulator, through the extension; they are not its own refusals.
-    if not refusals or any(words in str(refusals[0]) for words in _FROM_THE_SIMULATOR):
+    # The simulator's errors pass through the extension, and are not its own refusals.
+    if not refusals or _engine.is_from_the_simulator(str(refusals[0])):
         return outcome
     if trial.may_refuse:
         return _engine.Outcome.passed()
@@ -152,8 +143,8 @@ def _in_place_results_dropped(function: Function) -> Function:
     return call
 
 
-def _plainly(function: Function, dtype: torch.dtype, context: _engine.Context) -> Function:
-    """A reference for want of one: the extension itself, on fresh tensors like the example's."""
+def _itself(function: Function, dtype: torch.dtype, context: _engine.Context) -> Function:
+    """Without a reference: the extension itself, on contiguous tensors of the example's dtype."""
 
     def call(*args: Any, **kwargs: Any) -> Any:
         originals = tensors_in((args, kwargs))

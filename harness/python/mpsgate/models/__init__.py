@@ -13,13 +13,12 @@ import torch
 from torch.nn.attention import SDPBackend, sdpa_kernel
 
 from mpsgate import _engine
+from mpsgate.checks import Summary, mismatch
 from mpsgate.devices import Device, open_context
-from mpsgate.errors import Unverified, UnverifiedWarning
-from mpsgate.functions import tensors_in
+from mpsgate.errors import Mismatch, Unverified, UnverifiedWarning
+from mpsgate.functions import EagerMode, op_name, tensors_in, whole_composites
 from mpsgate.models.autocast import autocast_as_on
 from mpsgate.models.layers import Layers
-from mpsgate.models.replay import Replay
-from mpsgate.summary import Summary
 
 
 def check_model(
@@ -30,7 +29,7 @@ def check_model(
     device: Device = None,
     save: str | os.PathLike[str] | None = None,
 ) -> Summary:
-    """Run a model on the CPU, and replay each of its aten calls on the device.
+    """Run a model on the CPU, and check each of its aten calls on the device.
 
     `inputs` is one tensor, the positional arguments, or the keyword arguments. `save` names a
     .calls file for the calls' shapes, without weights or data, which `mpsgate run --suite`
@@ -50,24 +49,70 @@ def check_model(
 
     layers = Layers(model)
     context = open_context(device)
-    replay = Replay(layers, context)
+    checker = _OpChecker(layers, context)
     with layers.followed(), autocast_as_on(context.device):
-        # Below autograd, composites such as linear arrive whole, as MPS receives them.
-        with _undone(module), torch.no_grad(), torch._C._AutoDispatchBelowAutograd(), replay:
+        with _undone(module), whole_composites(), checker:
             model(*args, **kwargs)
         if backward:
             with _undone(module):
-                _replay_backward(lambda: model(*args, **kwargs), given, replay)
+                _backward(lambda: model(*args, **kwargs), given, checker)
 
     if save is not None:
-        _engine.replace_file(Path(save), "".join(f"{case}\n" for case in replay.shapes))
-    if replay.first_wrong:
-        raise replay.first_wrong
-    if not replay.summary.passed:
-        raise Unverified(f"no call of the model was verified: {replay.summary}")
-    if replay.summary.skipped:
-        warnings.warn(str(replay.summary), UnverifiedWarning, stacklevel=2)
-    return replay.summary
+        _engine.replace_file(Path(save), "".join(f"{case}\n" for case in checker.shapes))
+    if checker.first_wrong:
+        raise checker.first_wrong
+    if not checker.summary.passed:
+        raise Unverified(f"no call of the model was verified: {checker.summary}")
+    if checker.summary.skipped:
+        warnings.warn(str(checker.summary), UnverifiedWarning, stacklevel=2)
+    return checker.summary
+
+
+class _OpChecker(EagerMode):
+    """Checks each aten call on the device at the moment that the CPU makes it.
+
+    So no call's tensors outlive it, and each is judged on the CPU's own inputs: an error
+    cannot spread from one layer to the next.
+    """
+
+    def __init__(self, layers: Layers, context: _engine.Context) -> None:
+        super().__init__()
+        self.summary = Summary.of(context.runner)
+        self.shapes: dict[str, None] = {}  # case ids, in order and without repeats
+        # Kept, not raised: the model's own code might catch it.
+        self.first_wrong: Mismatch | None = None
+        self.phase = "forward"
+        self._layers = layers
+        self._context = context
+
+    def __torch_dispatch__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        kwargs = dict(kwargs or {})
+        # These namespaces hold bookkeeping, which computes nothing.
+        if func.namespace not in ("prim", "profiler"):
+            self._check(op_name(func), args, kwargs)
+        return func(*args, **kwargs)
+
+    def _check(self, op: str, args: tuple[Any, ...], kwargs: dict[str, Any]) -> None:
+        target = _engine.target_of(op)
+        call = _engine.describe(target, args, kwargs)
+        if call is None:
+            self.summary.skipped[f"{op}: an argument is not a plain tensor or number"] += 1
+            return
+        self.shapes[_engine.without_data(call).id] = None
+        if self.first_wrong:
+            return
+        if _engine.may_hang(call, self._context):
+            self.summary.skipped[f"{op}: can hang a GPU"] += 1
+            return
+
+        outcome = _engine.check_guarded(call, target, self._context)
+        if outcome.failed:
+            module = self._layers.current()
+            where = f"{op} in {self._layers.describe(module)}, {self.phase} pass"
+            self.first_wrong = mismatch(where, call, outcome, target, self._context)
+            self.first_wrong.op, self.first_wrong.module = op, module
+        else:
+            self.summary.count(outcome, prefix=f"{op}: ")
 
 
 def _split(inputs: object) -> tuple[tuple[Any, ...], dict[str, Any]]:
@@ -82,7 +127,7 @@ def _split(inputs: object) -> tuple[tuple[Any, ...], dict[str, Any]]:
 
 @contextlib.contextmanager
 def _undone(module: torch.nn.Module) -> Iterator[None]:
-    """Steer clear of ops that only the CPU has, then put back statistics and random state."""
+    """Turns off attention's CPU-only fast path. Restores the buffers and random state after."""
     buffers = [(buffer, buffer.clone()) for buffer in module.buffers()]
     fast_path, mkldnn = torch.backends.mha.get_fastpath_enabled(), torch._C._get_mkldnn_enabled()
     torch.backends.mha.set_fastpath_enabled(False)
@@ -96,7 +141,7 @@ def _undone(module: torch.nn.Module) -> Iterator[None]:
             buffer.data.copy_(before)
 
 
-def _replay_backward(forward: Callable[[], Any], given: list[torch.Tensor], replay: Replay) -> None:
+def _backward(forward: Callable[[], Any], given: list[torch.Tensor], checker: _OpChecker) -> None:
     leaves = [tensor for tensor in given if tensor.requires_grad]
     torch._C._set_mkldnn_enabled(False)
     with torch.enable_grad(), sdpa_kernel(SDPBackend.MATH):
@@ -105,6 +150,6 @@ def _replay_backward(forward: Callable[[], Any], given: list[torch.Tensor], repl
         raise ValueError("backward=True, but no output depends on a tensor that requires grad")
     # Random, since ones would hide a gradient that is routed to the wrong element.
     incoming = [torch.randn_like(output) for output in outputs]
-    replay.phase = "backward"
-    with replay:
+    checker.phase = "backward"
+    with checker:
         torch.autograd.grad(outputs, leaves, incoming, allow_unused=True)

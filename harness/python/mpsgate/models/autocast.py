@@ -10,23 +10,11 @@ from typing import Any
 import torch
 from torch.utils import _pytree as pytree
 
-from mpsgate.functions import EagerMode, tensors_in
+from mpsgate.functions import aten_op, first_op, tensors_in
 
-# Autocast looks only at its own device's tensors. This dispatch key has the same place in
-# the order, and no other use, so every call is sent through it.
+# The device's autocast ignores CPU tensors. So every call is sent through the IPU's autocast
+# key, which is unused and has the same place in the dispatch order.
 _KEY, _KEYS_DEVICE = "AutocastIPU", "ipu"
-
-
-class _FirstOp(EagerMode):
-    """Lets autocast's casts through, and ends the op that they were for."""
-
-    class Reached(Exception):
-        pass
-
-    def __torch_dispatch__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
-        if func.overloadpacket in (torch.ops.aten.to, torch.ops.aten._to_copy):
-            return func(*args, **(kwargs or {}))
-        raise self.Reached(func, args, kwargs or {})
 
 
 def _as_on_device(device: torch.device, op: Any, *args: Any, **kwargs: Any) -> Any:
@@ -47,11 +35,8 @@ def _cast(device: torch.device, op: Any, args: Any, kwargs: Any) -> tuple[Any, A
             ),
             (args, kwargs),
         )
-        try:
-            with torch.no_grad(), torch._C._AutoDispatchBelowAutograd(), _FirstOp():
-                op(*empty_args, **empty_kwargs)
-        except _FirstOp.Reached as reached:
-            op, args, kwargs = reached.args
+        casts = (torch.ops.aten.to, torch.ops.aten._to_copy)
+        op, args, kwargs = first_op(op, empty_args, empty_kwargs, casts) or (op, args, kwargs)
     remaining = iter(given)
     args, kwargs = pytree.tree_map_only(
         torch.Tensor, lambda cast: _with_dtype(next(remaining), cast.dtype), (args, kwargs)
@@ -82,8 +67,7 @@ def autocast_as_on(device: torch.device) -> Iterator[None]:
         others.fallback(torch.library.fallthrough_kernel, _KEY)
         for name in names if device.type != "cpu" else ():
             if name.startswith("aten::"):
-                packet, _, overload = name.removeprefix("aten::").partition(".")
-                op = getattr(getattr(torch.ops.aten, packet), overload or "default")
+                op = aten_op(name)
                 aten.impl(op, functools.partial(_as_on_device, device, op), _KEY)
         torch.set_autocast_enabled(_KEYS_DEVICE, True)
         try:

@@ -37,8 +37,8 @@ class Layers:
         return self._stretches[after - 1][1]
 
     def describe(self, name: str) -> str:
-        kind = f" ({type(self._modules[name]).__name__})" if name in self._modules else ""
-        return f"{name or 'the model itself'}{kind}"
+        type_name = f" ({type(self._modules[name]).__name__})" if name in self._modules else ""
+        return f"{name or 'the model itself'}{type_name}"
 
     def _enter(self, module: torch.nn.Module, *_: object) -> None:
         self._running.append(self._names.get(id(module), self._running[-1]))
