@@ -8,7 +8,7 @@
 #include <string_view>
 #include <vector>
 
-#include "reports/wildcard.h"
+#include "reports/config/patterns.h"
 
 namespace mpsgate::reports {
 
@@ -19,7 +19,7 @@ struct DeclaredRunner {
   std::string device = "mps"; // "sim" also covers "sim:m1"
   Wildcards chip;
   std::optional<bool> is_virtual;
-  Wildcards verifies;
+  Wildcards verifies{Wildcard("*")};
   Wildcards except;
   std::string level = "quick"; // the lowest that will do
   double may_skip = 0.5; // of each required suite's cases

@@ -9,12 +9,11 @@
 #include <vector>
 
 #include "harness/core/result.h"
-#include "reports/version_range.h"
-#include "reports/wildcard.h"
+#include "reports/config/patterns.h"
 
 namespace mpsgate::reports {
 
-// One [[known]] entry; docs/known-failures.md describes the keys.
+// One [[known]] entry; docs/configuration.md describes the keys.
 struct KnownFailure {
   std::string place; // "mpsgate-known.toml:12"
   int line = 0;
@@ -40,7 +39,7 @@ struct KnownFailure {
 
   // How they fail.
   Verdict verdict = Verdict::kFail;
-  Wildcards kind;
+  Wildcards cause; // the key "kind"
   Wildcards detail;
   std::optional<double> error_below;
 

@@ -1,11 +1,11 @@
 #pragma once
 
+#include <nlohmann/json_fwd.hpp>
+
 #include <cstdint>
 #include <filesystem>
 #include <string>
 #include <vector>
-
-#include <nlohmann/json_fwd.hpp>
 
 #include "harness/core/result.h"
 #include "harness/core/shard.h"
@@ -20,6 +20,11 @@ struct Filters {
   std::vector<std::string> cases;
 
   bool operator==(const Filters&) const = default;
+
+  // Whether they leave out cases of a suite that they select.
+  bool select_cases() const {
+    return !ops.empty() || !dtypes.empty() || !cases.empty();
+  }
 };
 
 // From the fewest cases to the most.

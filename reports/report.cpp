@@ -9,6 +9,7 @@
 
 #include "harness/core/text.h"
 #include "reports/formats/formats.h"
+#include "reports/messages.h"
 #include "reports/run_folder.h"
 
 namespace mpsgate::reports {
@@ -33,7 +34,7 @@ std::vector<Run> runs_to_report(
   if (options.own_run) {
     return {{options.out, read_manifest(options.out)}};
   }
-  // Where runners are declared, their silence is a result.
+  // With declared runners, finding no run is no error: they show as MISSING.
   return config.runners.empty() ? require_runs(options.folders)
                                 : find_runs(options.folders);
 }
@@ -45,9 +46,9 @@ void compare_with(const std::filesystem::path& against, Gate& gate) {
     gate.notes.push_back("In the earlier run, " + problem);
   }
   std::map<std::string, std::uint64_t> lost;
-  for (const auto& change : *gate.changes) {
+  for (const auto& [change, count] : *gate.changes) {
     if (change.fails_gate) {
-      lost[change.op.empty() ? change.suite : change.op] += change.cases;
+      lost[change.op.empty() ? change.suite : change.op] += count.cases;
     }
   }
   if (!lost.empty()) {
@@ -66,13 +67,11 @@ void note_commits(const std::string& here, Gate& gate) {
   }
   commits.erase("");
   for (const auto& commit : commits) {
-    gate.notes.push_back(
-        here.empty() || here == commit
-            ? fmt::format("The results are of commit {:.12}.", commit)
-            : fmt::format(
-                  "The results are of commit {:.12}, and this folder is at "
-                  "{:.12}.",
-                  commit, here));
+    const auto elsewhere = here.empty() || here == commit
+        ? ""
+        : fmt::format(", and this folder is at {:.12}", here);
+    add_line(
+        gate.notes, "The results are of commit {:.12}{}.", commit, elsewhere);
   }
 }
 

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <array>
 #include <chrono>
 #include <cstdint>
 #include <filesystem>
@@ -14,7 +13,7 @@
 #include "harness/core/result.h"
 #include "reports/manifest.h"
 
-// A run's folder on disk; docs/results.md describes its files. Everything here
+// A run's folder on disk; docs/reports.md describes its files. Everything here
 // throws std::runtime_error with one line for the user, which means exit 2.
 namespace mpsgate::reports {
 
@@ -22,7 +21,7 @@ inline constexpr std::string_view kManifestFile = "run.json";
 inline constexpr std::string_view kCasesFile = "cases.jsonl";
 inline constexpr std::string_view kShrunkFile = "shrunk.jsonl";
 
-// After an own suite's name and a slash: the case that stands for all of it.
+// "SUITE/(suite)" is the case that stands for a whole suite of the user's.
 inline constexpr std::string_view kWholeSuite = "(suite)";
 
 inline constexpr std::string_view kResultsFile = "results.json";
@@ -38,7 +37,7 @@ class RunWriter {
  public:
   enum class Start : std::uint8_t {
     kFresh, // replaces the run that the folder holds, and its reports
-    kResume, // keeps its cases; refuses a complete run, and another one
+    kResume, // keeps its cases; refuses a complete or a different run
   };
 
   // Creates the folder and locks it, for as long as this lives.

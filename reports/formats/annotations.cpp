@@ -1,6 +1,8 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include <ranges>
+
 #include "harness/core/text.h"
 #include "reports/formats/content.h"
 #include "reports/formats/formats.h"
@@ -8,10 +10,10 @@
 namespace mpsgate::reports {
 namespace {
 
-constexpr std::size_t kPerKind = 10;
+constexpr std::size_t kPerLevel = 10;
 constexpr std::size_t kAnnotationLines = 8;
 
-// The escapes of the runner's ActionCommand.cs.
+// The escapes that GitHub's Actions runner undoes (its ActionCommand.cs).
 std::string as_message(std::string_view text) {
   return replaced(replaced(printable(text), "%", "%25"), "\n", "%0A");
 }
@@ -20,59 +22,61 @@ std::string as_property(std::string_view text) {
   return replaced(replaced(as_message(text), ":", "%3A"), ",", "%2C");
 }
 
-std::string command(
-    std::string_view kind,
-    std::string_view title,
-    std::string_view message) {
-  return fmt::format(
-      "::{} title={}::{}\n", kind, as_property(title), as_message(message));
-}
+// The annotations of one level, of which GitHub shows only kPerLevel.
+struct Annotations {
+  std::string text;
+  std::size_t count = 0;
+
+  void add(
+      std::string_view level,
+      std::string_view title,
+      std::string_view message,
+      std::size_t limit = kPerLevel) {
+    if (count < limit) {
+      ++count;
+      text += fmt::format(
+          "::{} title={}::{}\n", level, as_property(title),
+          as_message(message));
+    }
+  }
+};
 
 } // namespace
 
 std::string to_annotations(const Gate& gate) {
-  const auto title =
-      fmt::format("mpsgate {}", row_of(gate.status()).conclusion);
-  std::vector<std::string> errors{command(
-      gate.status() == Status::kPass ? "notice" : "error", title,
-      verdict_summary(gate))};
-  for (std::size_t i = 0;
-       i < gate.problems.size() && errors.size() < kPerKind / 2; ++i) {
-    errors.push_back(command(
-        "error", "Unmet requirement", one_line(gate.problems[i], 1000)));
+  Annotations errors;
+  errors.add(
+      gate.status() == Status::kPass ? "notice" : "error",
+      fmt::format("mpsgate {}", row_of(gate.status()).conclusion),
+      verdict_summary(gate));
+  for (const auto& problem : gate.problems) {
+    errors.add(
+        "error", "Unmet requirement", one_line(problem, 1000), kPerLevel / 2);
   }
-  for (std::size_t i = 0;
-       i < failing_findings(gate) && errors.size() < kPerKind; ++i) {
-    const auto& finding = gate.tally.findings[i];
+  for (const auto& finding :
+       failing_findings(gate) | std::views::take(kPerLevel)) {
     const auto message = fmt::format(
         "{}\n{}", finding_extent(gate, finding),
         fmt::join(finding_lines(finding, kAnnotationLines), "\n"));
-    errors.push_back(command("error", finding_title(finding), message));
+    errors.add("error", finding_title(finding), message);
   }
-  std::vector<std::string> warnings;
-  for (std::size_t i = 0; gate.changes && i < gate.changes->size(); ++i) {
-    const auto& change = (*gate.changes)[i];
-    if (change.kind == Change::Kind::kNewlyUnverified &&
-        warnings.size() < kPerKind / 2) {
-      warnings.push_back(command(
-          "warning", "Newly unverified",
-          one_line(
-              fmt::format(
-                  "{} of {} on {}: {}", count_of(change.cases, "case"),
-                  change.suite, change.runner, change.cause))));
+  Annotations warnings;
+  for (const auto& [change, count] : gate.changes.value_or(Changes())) {
+    if (change.way == Change::Way::kNewlyUnverified) {
+      const auto message = fmt::format(
+          "{} of {} on {}: {}", count_of(count.cases, "case"), change.suite,
+          change.runner, change.cause);
+      warnings.add(
+          "warning", "Newly unverified", one_line(message), kPerLevel / 2);
     }
   }
   for (const auto& fixed : gate.tally.fixed) {
-    if (warnings.size() < kPerKind) {
-      warnings.push_back(command(
-          "warning", "XPASS",
-          one_line(
-              fmt::format(
-                  "The known failure at {} now passes on {}.",
-                  fixed.entry->place, fixed.runner))));
-    }
+    const auto message = fmt::format(
+        "The known failure at {} now passes on {}.", fixed.entry->place,
+        fixed.runner);
+    warnings.add("warning", "XPASS", one_line(message));
   }
-  return fmt::format("{}{}", fmt::join(errors, ""), fmt::join(warnings, ""));
+  return errors.text + warnings.text;
 }
 
 } // namespace mpsgate::reports

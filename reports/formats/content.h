@@ -1,10 +1,11 @@
 #pragma once
 
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
 
-#include "reports/gate.h"
+#include "reports/gate/gate.h"
 
 // What the terminal, Markdown and HTML all say, worded once. The text is raw:
 // each format escapes it.
@@ -40,7 +41,7 @@ std::vector<Table> gate_tables(const Gate& gate);
 // Tables without rows are left out.
 std::vector<Table> detail_tables(const Gate& gate);
 
-// The failures past the first `shown`, one row for each kind.
+// The failures past the first `shown`, one row for each cause.
 Table further_findings(const Gate& gate, std::size_t shown);
 
 // What follows "PASSED", "FAILED" or "UNVERIFIED" in the last line.
@@ -52,25 +53,24 @@ std::string headline(const Gate& gate);
 std::string runner_label(const Runner& runner);
 
 // "FAIL values in ops: add (float16)"
-std::string finding_title(const Finding& finding);
+std::string finding_title(const FindingGroup& finding);
 
 // "120 cases on m1, m2 (virtual)"
-std::string finding_extent(const Gate& gate, const Finding& finding);
+std::string finding_extent(const Gate& gate, const FindingGroup& finding);
 
 // The case, what went wrong, what the failure needs, and the command to rerun.
 std::vector<std::string> finding_lines(
-    const Finding& finding,
+    const FindingGroup& finding,
     std::size_t detail_lines);
 
-// How many findings fail the gate; they come first.
-std::size_t failing_findings(const Gate& gate);
+// The findings that fail the gate.
+std::span<const FindingGroup> failing_findings(const Gate& gate);
 
 inline constexpr std::string_view kLegend =
     "A SKIP is unverified on that runner, never passed. UNVERIFIED means that "
     "the suite ran and verified nothing: every case skipped by name, or the "
     "device did not work. MISSING means that a runner or shard did not "
-    "deliver. "
-    "PASS means that at least one case passed and none failed, known failures "
-    "aside.";
+    "deliver. PASS means that at least one case passed and none failed, known "
+    "failures aside.";
 
 } // namespace mpsgate::reports

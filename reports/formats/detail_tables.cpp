@@ -1,7 +1,7 @@
 #include <fmt/format.h>
-#include <fmt/ranges.h>
 
 #include <algorithm>
+#include <ranges>
 #include <tuple>
 
 #include "harness/core/text.h"
@@ -51,18 +51,18 @@ Table runners_table(const Gate& gate) {
   return table;
 }
 
-Table changes_table(const std::vector<Change>& changes) {
+Table changes_table(const Changes& changes) {
   Table table{
       "Changes since the earlier run",
       {"Change", "Runner", "Suite", "Cases", "Cause", "Example"}};
-  for (const auto& change : changes) {
+  for (const auto& [change, count] : changes) {
     table.rows.push_back(
-        {{std::string(label_of(change.kind))},
+        {{std::string(change.label())},
          {change.runner},
          {suite_and_op(change.suite, change.op)},
-         {with_commas(change.cases)},
+         {with_commas(count.cases)},
          {change.cause},
-         Cell::code(change.example)});
+         Cell::code(count.example)});
   }
   if (changes.empty()) {
     table = {
@@ -90,12 +90,11 @@ Cell chip_verdict(
   if (names.size() < 2) {
     return last;
   }
-  std::vector<std::string> parts;
-  parts.reserve(names.size());
+  std::string text;
   for (const auto& [label, those] : names) {
-    parts.push_back(fmt::format("{} on {}", label, some_of(those, 3)));
+    text += fmt::format("; {} on {}", label, some_of(those, 3));
   }
-  return {fmt::format("{}", fmt::join(parts, "; "))};
+  return {text.substr(2)};
 }
 
 Table disagreements_table(const Gate& gate) {
@@ -110,16 +109,16 @@ Table disagreements_table(const Gate& gate) {
     table.header.push_back(chip);
   }
   table.header.emplace_back("Example");
-  for (const auto& disagreement : gate.disagreements) {
+  for (const auto& [disagreement, count] : gate.disagreements) {
     auto& cells = table.rows.emplace_back(
         std::vector<Cell>{
             {suite_and_op(disagreement.suite, disagreement.op)},
             {disagreement.cause},
-            {with_commas(disagreement.cases)}});
+            {with_commas(count.cases)}});
     for (const auto& [chip, runners] : runners_by_chip) {
       cells.push_back(chip_verdict(gate, runners, disagreement));
     }
-    cells.push_back(Cell::code(disagreement.example));
+    cells.push_back(Cell::code(count.example));
   }
   return table;
 }
@@ -201,10 +200,10 @@ Table skips_table(const Gate& gate) {
 Table observations_table(const Gate& gate) {
   std::map<std::pair<std::string, std::string>, std::set<std::string>> chips;
   for (const auto& runner : gate.tally.runners) {
+    const auto label =
+        fmt::format("{} ({})", runner.runner.name, chip_label(runner.runner));
     for (const auto& [id, observed] : runner.observations) {
-      chips[{id, observed}].insert(
-          fmt::format(
-              "{} ({})", runner.runner.name, chip_label(runner.runner)));
+      chips[{id, observed}].insert(label);
     }
   }
   Table table{"Observed on each runner", {"Case", "Runner", "Observed"}};
@@ -233,33 +232,30 @@ std::vector<Table> detail_tables(const Gate& gate) {
 }
 
 Table further_findings(const Gate& gate, std::size_t shown) {
-  struct Kind {
+  struct Sum {
     std::uint64_t findings = 0;
     std::uint64_t cases = 0;
     std::set<std::string> ops;
   };
-  std::map<std::tuple<std::string, Verdict, std::string>, Kind> kinds;
-  const auto failing = failing_findings(gate);
-  for (auto i = shown; i < failing; ++i) {
-    const auto& finding = gate.tally.findings[i];
-    auto& kind = kinds[{finding.suite, finding.verdict, finding.cause}];
-    ++kind.findings;
-    kind.cases += finding.cases;
-    kind.ops.insert(finding.ops.begin(), finding.ops.end());
+  std::map<std::tuple<std::string, Verdict, std::string>, Sum> sums;
+  const auto further = failing_findings(gate) | std::views::drop(shown);
+  for (const auto& finding : further) {
+    auto& sum = sums[{finding.suite, finding.verdict, finding.cause}];
+    ++sum.findings;
+    sum.cases += finding.cases;
+    sum.ops.insert(finding.ops.begin(), finding.ops.end());
   }
   Table table{
-      fmt::format(
-          "{}, in full in report.html",
-          count_of(failing - std::min(shown, failing), "more finding")),
+      count_of(further.size(), "more finding") + ", in full in report.html",
       {"Suite", "Kind", "Findings", "Cases", "Ops"}};
-  for (const auto& [key, kind] : kinds) {
+  for (const auto& [key, sum] : sums) {
     const auto& [suite, verdict, cause] = key;
     table.rows.push_back(
         {{suite},
          Cell::of(verdict, cause),
-         {with_commas(kind.findings)},
-         {with_commas(kind.cases)},
-         {some_of(kind.ops, 12)}});
+         {with_commas(sum.findings)},
+         {with_commas(sum.cases)},
+         {some_of(sum.ops, 12)}});
   }
   return table;
 }

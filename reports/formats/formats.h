@@ -3,7 +3,7 @@
 #include <cstddef>
 #include <string>
 
-#include "reports/gate.h"
+#include "reports/gate/gate.h"
 #include "reports/report.h"
 
 // One function for each output, all over the same Gate.
@@ -28,7 +28,7 @@ std::string to_results_json(const Gate& gate);
 std::string to_junit(const Gate& gate);
 std::string to_html(const Gate& gate);
 
-// Workflow commands for GitHub Actions, within its ten of each kind per step.
+// Workflow commands for GitHub Actions, within its ten of a level per step.
 std::string to_annotations(const Gate& gate);
 
 } // namespace mpsgate::reports

@@ -3,8 +3,8 @@
 #include <inja/inja.hpp>
 
 #include <algorithm>
+#include <ranges>
 
-#include "harness/core/files.h"
 #include "harness/core/text.h"
 #include "reports/embedded.h"
 #include "reports/formats/content.h"
@@ -37,9 +37,9 @@ PageJson printable_list(const std::vector<std::string>& texts) {
 
 PageJson table_json(const Table& table, std::size_t max_rows) {
   auto rows = PageJson::array();
-  for (std::size_t i = 0; i < std::min(table.rows.size(), max_rows); ++i) {
+  for (const auto& row : table.rows | std::views::take(max_rows)) {
     auto& cells = rows.emplace_back(PageJson::array());
-    for (const auto& cell : table.rows[i]) {
+    for (const auto& cell : row) {
       cells.push_back(
           {{"text", one_line(cell.text, kPageCellColumns)},
            {"status", cell.label},
@@ -54,16 +54,19 @@ PageJson table_json(const Table& table, std::size_t max_rows) {
       {"left_out", left_out}};
 }
 
-PageJson finding_card(const Gate& gate, const Finding& finding) {
+PageJson finding_card(const Gate& gate, const FindingGroup& finding) {
   const auto& result = finding.examples.front().result;
   // The plainest case is often a single element, which makes no picture.
-  const auto& drawn = std::ranges::max_element(
-                          finding.examples, {},
-                          [](const Example& example) {
-                            return example.result.outcome.wrong_map.size();
-                          })
-                          ->result;
+  const auto map_size = [](const Example& example) {
+    return example.result.outcome.wrong_map.size();
+  };
+  const auto& drawn =
+      std::ranges::max_element(finding.examples, {}, map_size)->result;
   const auto* known = finding.known;
+  const auto note = known == nullptr
+      ? ""
+      : fmt::format("{} ({})", known->reason, known->place);
+  const auto lines = finding_lines(finding, kPageLines);
   // Any other scheme, such as javascript:, stays text.
   const bool has_link = known != nullptr &&
       (known->link.starts_with("https://") ||
@@ -73,21 +76,15 @@ PageJson finding_card(const Gate& gate, const Finding& finding) {
       {"status", row_of(finding.verdict).label},
       {"extent", finding_extent(gate, finding)},
       {"ops", finding.ops},
-      {"text",
-       fmt::format("{}", fmt::join(finding_lines(finding, kPageLines), "\n"))},
+      {"text", fmt::to_string(fmt::join(lines, "\n"))},
       {"script", printable(result.script)},
       {"map", drawn.outcome.wrong_map.substr(0, 1000)},
       {"mapOf", one_line(drawn.id)},
-      {"known",
-       known == nullptr
-           ? ""
-           : one_line(
-                 fmt::format("{} ({})", known->reason, known->place), 1000)},
+      {"known", one_line(note, 1000)},
       {"link", has_link ? known->link : ""}};
 }
 
-// For each op, its cells as [column, passed, failed, known, skipped, column,
-// ...].
+// Five numbers for each dtype of an op: column, passed, failed, known, skipped.
 PageJson heat_map_json(
     const RunnerTally& runner,
     const std::vector<std::string>& dtypes) {
@@ -138,8 +135,8 @@ std::string script_data(const Gate& gate) {
     }
   }
   const auto& findings = gate.tally.findings;
-  for (std::size_t i = 0; i < std::min(findings.size(), kMaxFindings); ++i) {
-    data["findings"].push_back(finding_card(gate, findings[i]));
+  for (const auto& finding : findings | std::views::take(kMaxFindings)) {
+    data["findings"].push_back(finding_card(gate, finding));
   }
   data["findingCount"] = findings.size();
   return data.dump(-1, ' ', false, PageJson::error_handler_t::replace);

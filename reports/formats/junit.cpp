@@ -1,7 +1,7 @@
 #include <fmt/format.h>
 #include <pugixml.hpp>
 
-#include <algorithm>
+#include <map>
 #include <sstream>
 
 #include "harness/core/text.h"
@@ -11,143 +11,98 @@
 namespace mpsgate::reports {
 namespace {
 
-// Some viewers trust these counts and others count the elements.
-struct Totals {
-  unsigned tests = 0;
-  unsigned failures = 0;
-  unsigned errors = 0;
-  unsigned skipped = 0;
-};
+pugi::xml_node add_suite(pugi::xml_node root, const std::string& name) {
+  auto suite = root.append_child("testsuite");
+  suite.append_attribute("name") = one_line(name).c_str();
+  return suite;
+}
 
-class Document {
- public:
-  Document() : root_(xml_.append_child("testsuites")) {
-    root_.append_attribute("name") = "mpsgate";
-  }
-
-  void begin_suite(const std::string& name) {
-    end_suite();
-    suite_ = root_.append_child("testsuite");
-    suite_.append_attribute("name") = one_line(name).c_str();
-  }
-
-  // `element` is "failure", "error", "skipped", or empty for a pass.
-  void add_test(
-      const std::string& name,
-      std::string_view element,
-      const std::string& message = {},
-      const std::string& body = {}) {
-    auto test = suite_.append_child("testcase");
-    test.append_attribute("classname") = suite_.attribute("name").value();
-    test.append_attribute("name") = one_line(name, 1000).c_str();
-    test.append_attribute("time") = 0;
-    for (auto* totals : {&in_suite_, &in_all_}) {
-      ++totals->tests;
-      totals->failures += element == "failure" ? 1 : 0;
-      totals->errors += element == "error" ? 1 : 0;
-      totals->skipped += element == "skipped" ? 1 : 0;
-    }
-    if (!element.empty()) {
-      auto child = test.append_child(std::string(element).c_str());
-      child.append_attribute("message") = one_line(message).c_str();
-      if (!body.empty()) {
-        child.text() = printable(body).c_str();
-      }
-    }
-  }
-
-  std::string finish() {
-    end_suite();
-    write_totals(root_, in_all_);
-    std::ostringstream out;
-    xml_.save(out, " ", pugi::format_default, pugi::encoding_utf8);
-    return std::move(out).str();
-  }
-
- private:
-  static void write_totals(pugi::xml_node node, const Totals& totals) {
-    node.append_attribute("tests") = totals.tests;
-    node.append_attribute("failures") = totals.failures;
-    node.append_attribute("errors") = totals.errors;
-    node.append_attribute("time") = 0;
-  }
-
-  void end_suite() {
-    write_totals(suite_, in_suite_);
-    // The common schema has no "skipped" on the root.
-    suite_.append_attribute("skipped") = in_suite_.skipped;
-    in_suite_ = {};
-  }
-
-  pugi::xml_document xml_;
-  pugi::xml_node root_;
-  pugi::xml_node suite_;
-  Totals in_suite_;
-  Totals in_all_;
-};
-
+// `element` is "failure", "error", "skipped", or null for a pass.
 void add_test(
-    Document& document,
+    pugi::xml_node suite,
     const std::string& name,
-    const TestTally& test) {
-  const auto& [counts, id, outcome] = test;
-  const auto message =
-      fmt::format("{} {}", row_of(outcome.verdict).label, outcome.cause);
-  if (counts.failed() > 0) {
-    document.add_test(
-        name, outcome.verdict == Verdict::kFail ? "failure" : "error",
+    const char* element,
+    const std::string& message = {},
+    const std::string& body = {}) {
+  auto test = suite.append_child("testcase");
+  test.append_attribute("classname") = suite.attribute("name").value();
+  test.append_attribute("name") = one_line(name, 1000).c_str();
+  test.append_attribute("time") = 0;
+  if (element != nullptr) {
+    auto child = test.append_child(element);
+    child.append_attribute("message") = one_line(message).c_str();
+    if (!body.empty()) {
+      child.text() = printable(body).c_str();
+    }
+  }
+}
+
+void add_tests(pugi::xml_node suite, const SuiteTally& tally) {
+  for (const auto& [name, test] :
+       std::map(tally.tests.begin(), tally.tests.end())) {
+    const auto& [counts, id, outcome] = test;
+    const auto message =
+        fmt::format("{} {}", row_of(outcome.verdict).label, outcome.cause);
+    if (counts.failed() == 0) {
+      add_test(suite, name, counts.passed() > 0 ? nullptr : "skipped", message);
+      continue;
+    }
+    add_test(
+        suite, name, outcome.verdict == Verdict::kFail ? "failure" : "error",
         fmt::format(
             "{} ({} of {})", message, with_commas(counts.failed()),
             count_of(counts.total(), "case")),
         id + '\n' + outcome.detail);
-  } else {
-    document.add_test(name, counts.passed() > 0 ? "" : "skipped", message);
   }
 }
 
-void add_suite(
-    Document& document,
-    const RunnerTally& runner,
-    const std::string& name,
-    const SuiteOnRunner& cell) {
-  document.begin_suite(
-      fmt::format("{} on {}", name, runner_label(runner.runner)));
-  const auto suite = runner.suites.find(name);
-  if (suite == runner.suites.end() || cell.status == Status::kMissing) {
-    document.add_test(
-        name, "skipped",
-        fmt::format("{}: {}", row_of(cell.status).label, cell.why));
-  }
-  if (suite == runner.suites.end()) {
-    return;
-  }
-  std::map<std::string_view, const TestTally*> sorted;
-  for (const auto& [test_name, test] : suite->second.tests) {
-    sorted.emplace(test_name, &test);
-  }
-  for (const auto& [test_name, test] : sorted) {
-    add_test(document, std::string(test_name), *test);
-  }
+// Some viewers trust these counts and others count the elements.
+void add_totals(pugi::xml_node node) {
+  node.append_attribute("tests") = node.select_nodes(".//testcase").size();
+  node.append_attribute("failures") = node.select_nodes(".//failure").size();
+  node.append_attribute("errors") = node.select_nodes(".//error").size();
+  node.append_attribute("time") = 0;
 }
 
 } // namespace
 
 std::string to_junit(const Gate& gate) {
-  Document document;
+  pugi::xml_document xml;
+  auto root = xml.append_child("testsuites");
+  root.append_attribute("name") = "mpsgate";
   // Without these, a viewer would show an unverified gate as green.
-  document.begin_suite("gate");
+  const auto requirements = add_suite(root, "gate");
   for (const auto& problem : gate.problems) {
-    document.add_test(problem, "error", "UNVERIFIED", problem);
+    add_test(requirements, problem, "error", "UNVERIFIED", problem);
   }
   if (gate.problems.empty()) {
-    document.add_test("requirements", "");
+    add_test(requirements, "requirements", nullptr);
   }
   for (const auto& row : gate.suites) {
-    for (std::size_t i = 0; i < row.runners.size(); ++i) {
-      add_suite(document, gate.tally.runners[i], row.name, row.runners[i]);
+    for (const auto& cell : row.runners) {
+      const auto& runner = *cell.runner;
+      const auto suite =
+          add_suite(root, row.name + " on " + runner_label(runner.runner));
+      const bool has_cases = runner.suites.contains(row.name);
+      if (!has_cases || cell.status == Status::kMissing) {
+        add_test(
+            suite, row.name, "skipped",
+            fmt::format("{}: {}", row_of(cell.status).label, cell.why));
+      }
+      if (has_cases) {
+        add_tests(suite, runner.suites.at(row.name));
+      }
     }
   }
-  return document.finish();
+  for (auto suite : root) {
+    add_totals(suite);
+    // The common schema has no "skipped" on the root.
+    suite.append_attribute("skipped") = suite.select_nodes(".//skipped").size();
+  }
+  add_totals(root);
+  std::ostringstream out;
+  xml.save(out, " ", pugi::format_default, pugi::encoding_utf8);
+  return std::move(out).str();
 }
 
 } // namespace mpsgate::reports

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <cctype>
+#include <ranges>
 
 #include "harness/core/text.h"
 #include "reports/formats/content.h"
@@ -22,8 +23,7 @@ std::string fence_for(std::string_view text, std::size_t at_least) {
     run = letter == '`' ? run + 1 : 0;
     at_least = std::max(at_least, run + 1);
   }
-  return std::string(
-      at_least, '`'); // NOLINT(modernize-return-braced-init-list)
+  return fmt::format("{:`<{}}", "", at_least);
 }
 
 std::string code_span(std::string_view text) {
@@ -58,25 +58,22 @@ bool is_plain(std::string_view word, bool starts_line) {
   return !starts_list && word.find("www.") == word.npos;
 }
 
-// A backslash does not stop GitHub's mentions, links and emoji; a code span
-// does.
+// Code spans, since a backslash does not stop GitHub's mentions and emoji.
 std::string escaped(std::string_view raw, std::size_t limit = 300) {
   const auto text = one_line(raw, limit);
   std::vector<std::string> words;
-  for (std::size_t start = 0; start < text.size();) {
-    const auto end = std::min(text.find(' ', start), text.size());
-    if (const auto word = text.substr(start, end - start); !word.empty()) {
+  for (const auto piece : std::views::split(text, ' ')) {
+    if (const std::string word(piece.begin(), piece.end()); !word.empty()) {
       words.push_back(is_plain(word, words.empty()) ? word : code_span(word));
     }
-    start = end + 1;
   }
-  return fmt::format("{}", fmt::join(words, " "));
+  return fmt::to_string(fmt::join(words, " "));
 }
 
 std::string code_block(
     const std::vector<std::string>& lines,
     std::string_view language) {
-  const auto text = fmt::format("{}", fmt::join(lines, "\n"));
+  const auto text = fmt::to_string(fmt::join(lines, "\n"));
   return fmt::format(
       "{0}{1}\n{2}\n{0}\n\n", fence_for(text, 3), language, text);
 }
@@ -90,11 +87,9 @@ std::string row_text(const std::vector<Cell>& row) {
           : fmt::format(" **{}**", cell.label);
     }
     if (!cell.text.empty()) {
-      line += ' ' +
-          replaced(
-                  cell.is_code ? code_span(one_line(cell.text))
-                               : escaped(cell.text),
-                  "|", "\\|");
+      const auto text =
+          cell.is_code ? code_span(one_line(cell.text)) : escaped(cell.text);
+      line += ' ' + replaced(text, "|", "\\|");
     }
     line += " |";
   }
@@ -110,15 +105,11 @@ std::string table_text(const Table& table, std::size_t max_rows) {
   auto text = fmt::format("### {}\n\n", table.title);
   const auto shown = std::min(table.rows.size(), max_rows);
   if (shown > 0) {
-    std::vector<Cell> header;
-    std::string rule = "|";
-    for (const auto& title : table.header) {
-      header.push_back({title});
-      rule += "---|";
-    }
-    text += row_text(header) + rule + '\n';
-    for (std::size_t i = 0; i < shown; ++i) {
-      text += row_text(table.rows[i]);
+    text += row_text({table.header.begin(), table.header.end()});
+    text +=
+        replaced(std::string(table.header.size(), '|'), "|", "|---") + "|\n";
+    for (const auto& row : table.rows | std::views::take(shown)) {
+      text += row_text(row);
     }
     text += '\n';
   }
@@ -133,8 +124,8 @@ std::string list_text(
     std::size_t max_items,
     std::string_view prefix) {
   std::string text;
-  for (std::size_t i = 0; i < std::min(items.size(), max_items); ++i) {
-    text += fmt::format("- {}{}\n", prefix, escaped(items[i], 600));
+  for (const auto& item : items | std::views::take(max_items)) {
+    text += fmt::format("- {}{}\n", prefix, escaped(item, 600));
   }
   text += text.empty() ? "" : "\n";
   return items.size() > max_items
@@ -147,12 +138,11 @@ std::string findings_text(
     std::size_t max_findings,
     std::size_t max_rows) {
   const auto failing = failing_findings(gate);
-  if (failing == 0) {
+  if (failing.empty()) {
     return {};
   }
-  auto text = fmt::format("### Findings ({})\n\n", with_commas(failing));
-  for (std::size_t i = 0; i < std::min(failing, max_findings); ++i) {
-    const auto& finding = gate.tally.findings[i];
+  auto text = fmt::format("### Findings ({})\n\n", with_commas(failing.size()));
+  for (const auto& finding : failing | std::views::take(max_findings)) {
     text += fmt::format(
         "#### {}, {}\n\n", escaped(finding_title(finding)),
         escaped(finding_extent(gate, finding)));
@@ -162,7 +152,7 @@ std::string findings_text(
       text += code_block(lines_of(script, kScriptLines), "python");
     }
   }
-  return failing > max_findings
+  return failing.size() > max_findings
       ? text + table_text(further_findings(gate, max_findings), max_rows)
       : text;
 }

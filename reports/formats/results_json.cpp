@@ -1,5 +1,8 @@
 #include <nlohmann/json.hpp>
 
+#include <climits>
+#include <ranges>
+
 #include "harness/core/files.h"
 #include "harness/core/text.h"
 #include "reports/formats/content.h"
@@ -12,15 +15,9 @@ using Json = nlohmann::ordered_json;
 
 // An ordered object takes linear time per key, so only lists may grow long.
 template <typename Items, typename Convert>
-Json list_of(
-    const Items& items,
-    Convert convert,
-    std::size_t limit = SIZE_MAX) {
+Json list_of(const Items& items, Convert convert, int limit = INT_MAX) {
   auto list = Json::array();
-  for (const auto& item : items) {
-    if (list.size() == limit) {
-      break;
-    }
+  for (const auto& item : items | std::views::take(limit)) {
     list.push_back(convert(item));
   }
   return list;
@@ -95,11 +92,10 @@ Json runner_json(const RunnerTally& runner) {
   return json;
 }
 
-Json suite_json(const Gate& gate, const SuiteRow& row) {
+Json suite_json(const SuiteRow& row) {
   auto runners = Json::object();
-  for (std::size_t i = 0; i < row.runners.size(); ++i) {
-    const auto& cell = row.runners[i];
-    runners[gate.tally.runners[i].runner.name] = {
+  for (const auto& cell : row.runners) {
+    runners[cell.runner->runner.name] = {
         {"status", row_of(cell.status).label},
         {"why", cell.why},
         {"required", cell.required},
@@ -111,10 +107,10 @@ Json suite_json(const Gate& gate, const SuiteRow& row) {
       {"runners", runners}};
 }
 
-Json finding_json(const Finding& finding) {
+Json finding_json(const FindingGroup& finding) {
   const auto example_json = [&](const Example& example) -> Json {
     const auto& result = example.result;
-    // One whole text for each finding keeps the file within our own limit.
+    // Only the first detail is whole, so that `report` can read the file back.
     const auto detail_bytes =
         &example == finding.examples.data() ? std::string::npos : 1000;
     return {
@@ -127,7 +123,13 @@ Json finding_json(const Finding& finding) {
         {"script", result.script},
         {"rerun", rerun_command(finding, example)}};
   };
-  const auto* known = finding.known;
+  Json known;
+  if (const auto* entry = finding.known) {
+    known = {
+        {"entry", entry->place},
+        {"reason", entry->reason},
+        {"link", entry->link}};
+  }
   return {
       {"suite", finding.suite},
       {"verdict", row_of(finding.verdict).label},
@@ -136,27 +138,31 @@ Json finding_json(const Finding& finding) {
       {"dtypes", finding.dtypes},
       {"cases", finding.cases},
       {"runners", finding.cases_by_runner},
-      {"known", known == nullptr ? Json() : Json{{"entry", known->place}, {"reason", known->reason}, {"link", known->link}}},
+      {"known", known},
       {"examples", list_of(finding.examples, example_json)}};
 }
 
-Json disagreement_json(const Gate& gate, const Disagreement& disagreement) {
+Json disagreement_json(
+    const Gate& gate,
+    const Disagreements::value_type& entry) {
+  const auto& [disagreement, count] = entry;
   auto verdicts = Json::object();
   for (std::size_t i = 0; i < disagreement.verdicts.size(); ++i) {
     if (const auto verdict = disagreement.verdicts[i]) {
       verdicts[gate.tally.runners[i].runner.name] = row_of(*verdict).label;
     }
   }
-  return {{"suite", disagreement.suite},     {"op", disagreement.op},
-          {"kind", disagreement.cause},      {"cases", disagreement.cases},
-          {"example", disagreement.example}, {"runners", verdicts}};
+  return {{"suite", disagreement.suite}, {"op", disagreement.op},
+          {"kind", disagreement.cause},  {"cases", count.cases},
+          {"example", count.example},    {"runners", verdicts}};
 }
 
-Json change_json(const Change& change) {
-  return {{"change", label_of(change.kind)}, {"runner", change.runner},
-          {"suite", change.suite},           {"op", change.op},
-          {"cause", change.cause},           {"cases", change.cases},
-          {"example", change.example}};
+Json change_json(const Changes::value_type& entry) {
+  const auto& [change, count] = entry;
+  return {{"change", change.label()}, {"runner", change.runner},
+          {"suite", change.suite},    {"op", change.op},
+          {"cause", change.cause},    {"cases", count.cases},
+          {"example", count.example}};
 }
 
 Json fixed_json(const FixedKnown& fixed) {
@@ -182,14 +188,13 @@ std::string to_results_json(const Gate& gate) {
       {"unmet", gate.problems},
       {"notes", gate.notes}};
   json["runners"] = list_of(tally.runners, runner_json);
-  json["suites"] = list_of(
-      gate.suites, [&](const SuiteRow& row) { return suite_json(gate, row); });
+  json["suites"] = list_of(gate.suites, suite_json);
   json["finding_count"] = tally.findings.size();
   json["findings"] = list_of(tally.findings, finding_json, kMaxFindings);
   json["xpass"] = list_of(tally.fixed, fixed_json);
   json["disagreements"] = list_of(
       gate.disagreements,
-      [&](const Disagreement& one) { return disagreement_json(gate, one); },
+      [&](const auto& one) { return disagreement_json(gate, one); },
       kMaxFindings);
   json["changes"] = gate.changes ? list_of(*gate.changes, change_json) : Json();
   return dump_json(json, 1) + '\n';

@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <ranges>
 
 #include "harness/core/text.h"
 #include "reports/formats/content.h"
@@ -15,7 +16,7 @@ constexpr std::size_t kDetailRows = 12;
 constexpr std::size_t kCellColumns = 140;
 constexpr std::size_t kPageColumns = 100;
 
-// fmt knows how wide each character is, and shows it by how much it pads.
+// The width on a terminal. fmt does not export it, but pads by it.
 std::size_t columns_of(const std::string& text) {
   const auto width = 2 * text.size();
   return width - (fmt::formatted_size("{:<{}}", text, width) - text.size());
@@ -54,10 +55,8 @@ class Screen {
       line();
       return;
     }
-    std::vector<std::vector<Cell>> rows(1);
-    for (const auto& title : table.header) {
-      rows.front().push_back({title});
-    }
+    std::vector<std::vector<Cell>> rows;
+    rows.emplace_back(table.header.begin(), table.header.end());
     const auto shown = std::min(table.rows.size(), max_rows);
     rows.insert(rows.end(), table.rows.begin(), table.rows.begin() + shown);
     std::vector<std::size_t> widths(table.header.size());
@@ -74,10 +73,8 @@ class Screen {
       line(row_text(row, widths, &row == &rows.front()));
     }
     if (shown < table.rows.size()) {
-      line(
-          fmt::format(
-              "  ({} in gate.md)",
-              count_of(table.rows.size() - shown, "more row")));
+      const auto more = count_of(table.rows.size() - shown, "more row");
+      line(fmt::format("  ({} in gate.md)", more));
     }
     line();
   }
@@ -110,19 +107,16 @@ class Screen {
 
 void print_findings(Screen& screen, const Gate& gate) {
   const auto failing = failing_findings(gate);
-  for (std::size_t i = 0; i < std::min(failing, kFindingsShown); ++i) {
-    const auto& finding = gate.tally.findings[i];
+  for (const auto& finding : failing | std::views::take(kFindingsShown)) {
     screen.line(
-        fmt::format(
-            "{}, {}",
-            screen.paint(finding_title(finding), row_of(Status::kFail).color),
-            finding_extent(gate, finding)));
+        screen.paint(finding_title(finding), row_of(Status::kFail).color) +
+        ", " + finding_extent(gate, finding));
     for (const auto& line : finding_lines(finding, kDetailLines)) {
       screen.line("  " + line);
     }
     screen.line();
   }
-  if (failing > kFindingsShown) {
+  if (failing.size() > kFindingsShown) {
     screen.table(further_findings(gate, kFindingsShown), 2 * kDetailRows);
   }
 }
@@ -155,15 +149,13 @@ std::string to_terminal(const Gate& gate, const ReportOptions& options) {
   }
   if (!options.tables_only) {
     screen.line(
-        fmt::format(
-            "Wrote gate.md, report.html, results.json and junit.xml to {}",
-            one_line(options.out.string(), 1000)));
+        "Wrote gate.md, report.html, results.json and junit.xml to " +
+        one_line(options.out.string(), 1000));
   }
   const auto& status = row_of(gate.status());
   screen.line(
-      fmt::format(
-          "{}: {}", screen.paint(status.conclusion, status.color),
-          verdict_summary(gate)));
+      screen.paint(status.conclusion, status.color) + ": " +
+      verdict_summary(gate));
   return screen.take();
 }
 

@@ -2,9 +2,12 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <ranges>
+#include <tuple>
 
 #include "harness/core/text.h"
 #include "reports/formats/content.h"
+#include "reports/messages.h"
 
 namespace mpsgate::reports {
 
@@ -13,8 +16,7 @@ std::string verdict_summary(const Gate& gate) {
   std::vector<std::string> verdicts;
   for (std::size_t i = 0; i < kVerdicts.size(); ++i) {
     if (const auto cases = counts[static_cast<Verdict>(i)]) {
-      verdicts.push_back(
-          fmt::format("{} {}", with_commas(cases), kVerdicts.at(i).label));
+      add_line(verdicts, "{} {}", with_commas(cases), kVerdicts.at(i).label);
     }
   }
   auto summary = count_of(counts.total(), "case");
@@ -31,16 +33,15 @@ std::string verdict_summary(const Gate& gate) {
     summary += "; " + count_of(gate.problems.size(), "unmet requirement");
   }
   if (!gate.verified_hardware()) {
-    const bool simulated = std::ranges::any_of(
-        gate.tally.runners,
-        [](const auto& runner) { return runner.runner.simulated; });
+    bool simulated = false;
+    bool real_backend = false;
+    for (const auto& runner : gate.tally.runners) {
+      simulated |= runner.runner.simulated;
+      real_backend |= !runner.runner.source.empty();
+    }
     summary += simulated ? "; simulated, so no hardware was verified"
                          : "; no hardware was verified";
-    if (std::ranges::any_of(gate.tally.runners, [](const auto& runner) {
-          return !runner.runner.source.empty();
-        })) {
-      summary += " (PyTorch's code is real, Apple's is not)";
-    }
+    summary += real_backend ? " (PyTorch's code is real, Apple's is not)" : "";
   }
   return summary + '.';
 }
@@ -64,7 +65,7 @@ std::string runner_label(const Runner& runner) {
   return runner.is_virtual ? runner.name + " (virtual)" : runner.name;
 }
 
-std::string finding_title(const Finding& finding) {
+std::string finding_title(const FindingGroup& finding) {
   auto title = fmt::format(
       "{} {} in {}", row_of(finding.verdict).label, one_line(finding.cause, 80),
       finding.suite);
@@ -77,7 +78,7 @@ std::string finding_title(const Finding& finding) {
   return one_line(title);
 }
 
-std::string finding_extent(const Gate& gate, const Finding& finding) {
+std::string finding_extent(const Gate& gate, const FindingGroup& finding) {
   std::vector<std::string> runners;
   for (const auto& runner : gate.tally.runners) {
     if (finding.cases_by_runner.contains(runner.runner.name)) {
@@ -90,13 +91,13 @@ std::string finding_extent(const Gate& gate, const Finding& finding) {
 }
 
 std::vector<std::string> finding_lines(
-    const Finding& finding,
+    const FindingGroup& finding,
     std::size_t detail_lines) {
   constexpr std::size_t kLongLine = 2000;
   std::vector<std::string> lines;
   const auto add = [&](std::string_view label, const std::string& text) {
     if (!text.empty()) {
-      lines.push_back(fmt::format("{:<8}{}", label, one_line(text, kLongLine)));
+      add_line(lines, "{:<8}{}", label, one_line(text, kLongLine));
     }
   };
   const auto& example = finding.examples.front();
@@ -108,8 +109,7 @@ std::vector<std::string> finding_lines(
   }
   add("needs", result.needs);
   add("shrunk", result.shrunk_id);
-  for (std::size_t i = 1; i < finding.examples.size(); ++i) {
-    const auto& other = finding.examples[i].result;
+  for (const auto& [other, run] : finding.examples | std::views::drop(1)) {
     if (other.op.empty()) {
       add("also", other.id);
     } else if (!other.needs.empty() && other.needs != result.needs) {
@@ -118,15 +118,121 @@ std::vector<std::string> finding_lines(
   }
   // Never cut: half a command is of no use.
   if (const auto command = rerun_command(finding, example); !command.empty()) {
-    lines.push_back(fmt::format("{:<8}{}", "rerun", printable(command)));
+    add_line(lines, "{:<8}{}", "rerun", printable(command));
   }
   return lines;
 }
 
-std::size_t failing_findings(const Gate& gate) {
-  return std::ranges::count_if(gate.tally.findings, [](const Finding& finding) {
-    return row_of(finding.verdict).fails_gate;
-  });
+std::span<const FindingGroup> failing_findings(const Gate& gate) {
+  const auto& all = gate.tally.findings;
+  const auto fails = [](const auto& one) {
+    return row_of(one.verdict).fails_gate;
+  };
+  return {all.begin(), std::ranges::partition_point(all, fails)};
+}
+
+namespace {
+
+// Past this many suites with one status and reason, they share a row.
+constexpr std::size_t kMaxAlikeRows = 8;
+
+Cell status_cell(const SuiteOnRunner& cell) {
+  const auto& counts = cell.counts;
+  std::vector<std::string> parts;
+  const auto add = [&](std::uint64_t cases, std::string_view word) {
+    if (cases > 0) {
+      add_line(parts, "{} {}", with_commas(cases), word);
+    }
+  };
+  add(counts.failed(), "failed");
+  add(counts.passed(), "passed");
+  add(counts[Verdict::kXfail], "known");
+  add(counts[Verdict::kSkip], "skipped");
+  return Cell::of(cell.status, fmt::to_string(fmt::join(parts, ", ")));
+}
+
+Table local_only_table(const Gate& gate) {
+  Table table{
+      fmt::format(
+          "Local-only: verified by no CI runner ({})",
+          gate.count(Coverage::kLocalOnly)),
+      {"Suite", "Reason"}};
+  for (const auto& row : gate.suites) {
+    if (row.coverage == Coverage::kLocalOnly) {
+      table.rows.push_back({{row.name}, {row.local_only_reason}});
+    }
+  }
+  return table;
+}
+
+// A SKIP matters only if the runner had to verify the suite, or no CI runner
+// did.
+bool needs_attention(
+    const Gate& gate,
+    const SuiteRow& row,
+    const SuiteOnRunner& cell) {
+  if (cell.status == Status::kSkip) {
+    return cell.required || (gate.on_ci && row.coverage == Coverage::kNowhere);
+  }
+  return cell.status != Status::kPass;
+}
+
+Table not_passed_table(const Gate& gate) {
+  using Key = std::tuple<Status, std::string, std::vector<std::string>>;
+  std::map<Key, std::vector<std::string>> alike_suites;
+  for (const auto& row : gate.suites) {
+    std::map<std::pair<Status, std::string>, std::vector<std::string>> runners;
+    for (const auto& cell : row.runners) {
+      if (needs_attention(gate, row, cell)) {
+        runners[{cell.status, cell.why}].push_back(
+            runner_label(cell.runner->runner));
+      }
+    }
+    for (const auto& [outcome, labels] : runners) {
+      alike_suites[{outcome.first, outcome.second, labels}].push_back(row.name);
+    }
+  }
+  Table table{
+      "Suites that verified nothing, or failed, on a runner",
+      {"Suite", "Runner", "Result", "Why"}};
+  for (const auto& [key, suites] : alike_suites) {
+    const auto& [status, why, runners] = key;
+    const auto shared = fmt::format(
+        "{}: {}", count_of(suites.size(), "suite"), some_of(suites, 2));
+    const bool share_row =
+        status != Status::kFail && suites.size() > kMaxAlikeRows;
+    for (const auto& suite : share_row ? std::vector{shared} : suites) {
+      table.rows.push_back(
+          {{suite}, {some_of(runners)}, Cell::of(status), {why}});
+    }
+  }
+  return table;
+}
+
+Table every_suite_table(const Gate& gate) {
+  Table table{"Every suite, every runner", {"Suite"}};
+  for (const auto& runner : gate.tally.runners) {
+    table.header.push_back(runner_label(runner.runner));
+  }
+  for (const auto& row : gate.suites) {
+    auto& cells = table.rows.emplace_back(std::vector<Cell>{{row.name}});
+    for (const auto& cell : row.runners) {
+      cells.push_back(status_cell(cell));
+      if (cell.status == Status::kSkip) {
+        cells.back().text = row.coverage == Coverage::kLocalOnly
+            ? "local-only"
+            : one_line(cell.why, 40);
+      }
+    }
+  }
+  return table;
+}
+
+} // namespace
+
+std::vector<Table> gate_tables(const Gate& gate) {
+  return {
+      local_only_table(gate), not_passed_table(gate), every_suite_table(gate)};
 }
 
 } // namespace mpsgate::reports

@@ -51,8 +51,8 @@ TEST(ShippedKnownFailures, SayWhyAndWhere) {
 
 TEST(ShippedKnownFailures, ExcuseNoErrorOfAnySizeInAWholeOp) {
   for (const auto& entry : load_known({})) {
-    if (any_matches(entry.kind, "values") ||
-        any_matches(entry.kind, "gradient")) {
+    if (any_matches(entry.cause, "values") ||
+        any_matches(entry.cause, "gradient")) {
       EXPECT_TRUE(
           entry.error_below || !entry.detail.empty() ||
           !entry.case_patterns.empty() || !entry.exact_cases.empty())

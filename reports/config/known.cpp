@@ -5,10 +5,11 @@
 #include <algorithm>
 
 #include "harness/core/files.h"
+#include "reports/config/settings.h"
 #include "reports/embedded.h"
-#include "reports/settings.h"
 
 namespace mpsgate::reports {
+
 namespace {
 
 Verdict verdict_from(const Setting& setting) {
@@ -24,7 +25,8 @@ Verdict verdict_from(const Setting& setting) {
 
 // An empty list would read as "no condition" and excuse everything.
 Wildcards condition(const Setting& table, const std::string& key) {
-  auto patterns = table.patterns(key);
+  Wildcards patterns;
+  table.read(key, patterns);
   if (patterns.empty() && table.find(key)) {
     table.require(key).refuse(
         fmt::format("'{}' is an empty list, which matches nothing", key));
@@ -42,17 +44,15 @@ KnownFailure entry_from(const Setting& table) {
   KnownFailure entry{
       .place = table.place(),
       .line = table.line(),
-      .reason = table.text("reason"),
-      .link = table.text("link"),
+
       .device = condition(table, "device"),
       .chip = condition(table, "chip"),
       .os = condition(table, "os"),
-      .is_virtual = table.flag("virtual"),
-      .simulated = table.flag("simulated"),
+
       .suite = condition(table, "suite"),
       .op = condition(table, "op"),
       .dtype = condition(table, "dtype"),
-      .kind = condition(table, "kind"),
+      .cause = condition(table, "kind"),
       .detail = condition(table, "detail")};
   for (const auto& pattern : condition(table, "case")) {
     if (const auto id = pattern.literal()) {
@@ -61,12 +61,12 @@ KnownFailure entry_from(const Setting& table) {
       entry.case_patterns.push_back(pattern);
     }
   }
-  if (const auto example = table.find("example")) {
-    entry.examples = example->texts();
-  }
-  if (const auto bound = table.find("error_below")) {
-    entry.error_below = bound->positive_number();
-  }
+  table.read("reason", entry.reason);
+  table.read("link", entry.link);
+  table.read("virtual", entry.is_virtual);
+  table.read("simulated", entry.simulated);
+  table.read("example", entry.examples);
+  table.read("error_below", entry.error_below);
   if (const auto verdict = table.find("verdict")) {
     entry.verdict = verdict_from(*verdict);
   }
@@ -102,7 +102,7 @@ bool KnownFailure::covers(const CaseResult& result) const {
 
 bool KnownFailure::excuses(const CaseResult& result) const {
   return result.outcome.verdict == verdict &&
-      allows(kind, result.outcome.cause) && covers(result) &&
+      allows(cause, result.outcome.cause) && covers(result) &&
       allows(detail, result.outcome.detail) &&
       (!error_below || result.outcome.error < *error_below);
 }

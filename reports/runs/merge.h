@@ -5,6 +5,7 @@
 #include <functional>
 #include <map>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "reports/manifest.h"
@@ -25,6 +26,23 @@ struct RunnerRuns {
 
   // Marks each suite of which that shard of `run` was to run a part.
   void add_gap(const Manifest& run, int shard, const std::string& why);
+
+  // False too where a run reports on its own shard alone.
+  bool has_every_shard(const Manifest& run) const {
+    return std::cmp_less_equal(run.shard.count, runs.size());
+  }
+
+  // Reads the cases from disk, with their verdicts as recorded.
+  void for_each_case(const std::function<void(CaseResult&)>& visit) const;
+};
+
+// How many cases a group has, and the one with the shortest id, so that the
+// example does not depend on the order in which they arrive.
+struct CaseCount {
+  std::uint64_t cases = 0;
+  std::string example;
+
+  void add(const std::string& id);
 };
 
 struct Merged {

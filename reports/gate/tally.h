@@ -1,18 +1,57 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <map>
+#include <optional>
 #include <set>
 #include <string>
 #include <unordered_map>
 #include <vector>
 
 #include "harness/core/verdict.h"
-#include "reports/findings.h"
-#include "reports/merge.h"
-#include "reports/verdict_index.h"
+#include "reports/gate/finding_groups.h"
+#include "reports/runs/merge.h"
 
 namespace mpsgate::reports {
+
+// The verdict of each case of one runner, by the stable_hash of its id. The
+// verdict takes the place of the hash's lowest bits, so a case costs 8 bytes.
+class VerdictIndex {
+ public:
+  void add(std::uint64_t hash, Verdict verdict) {
+    entries_.push_back(
+        (hash & ~kVerdictBits) | static_cast<std::uint64_t>(verdict));
+  }
+
+  // Call once, before find(). Gives the number of cases that were added again.
+  std::uint64_t seal() {
+    std::ranges::sort(entries_);
+    const auto repeats = std::ranges::unique(entries_, {}, key_of);
+    const auto count = repeats.size();
+    entries_.erase(repeats.begin(), repeats.end());
+    entries_.shrink_to_fit();
+    return count;
+  }
+
+  std::optional<Verdict> find(std::uint64_t hash) const {
+    const auto found = std::ranges::lower_bound(entries_, key_of(hash));
+    if (found == entries_.end() || key_of(*found) != key_of(hash)) {
+      return std::nullopt;
+    }
+    return static_cast<Verdict>(*found & kVerdictBits);
+  }
+
+ private:
+  static constexpr std::uint64_t kVerdictBits = 7;
+  static_assert(kVerdicts.size() <= kVerdictBits + 1);
+
+  static std::uint64_t key_of(std::uint64_t entry) {
+    return entry & ~kVerdictBits;
+  }
+
+  std::vector<std::uint64_t> entries_;
+};
 
 struct SkipReason {
   std::uint64_t cases = 0;
@@ -31,7 +70,7 @@ struct SuiteTally {
   Counts counts;
   std::map<std::string, SkipReason> skips;
   std::unordered_map<std::string, TestTally> tests;
-  std::string not_whole; // why an own suite showed not all its tests
+  std::string incomplete; // why a suite of the user's lacks some tests
 };
 
 // All that the reports need of one runner's cases. Ids are not kept.
@@ -44,7 +83,7 @@ struct RunnerTally : RunnerRuns {
   VerdictIndex verdicts;
 };
 
-// Findings point into a runner's runs, so a growing list must move it.
+// Examples point into a runner's runs, so a vector that grows must not copy it.
 static_assert(std::is_nothrow_move_constructible_v<RunnerTally>);
 
 // A known failure whose cases passed.
@@ -58,7 +97,7 @@ struct FixedKnown {
 struct Tally {
   std::vector<RunnerTally> runners;
   Counts counts;
-  std::vector<Finding> findings;
+  std::vector<FindingGroup> findings;
   std::vector<FixedKnown> fixed;
   std::vector<std::string> problems; // those of the merge, and cut-off files
 };
@@ -66,10 +105,5 @@ struct Tally {
 // Reads every case once, applying the known failures, which must outlive the
 // result.
 Tally tally_cases(Merged merged, const std::vector<KnownFailure>& known);
-
-// Reads a runner's cases again, with their verdicts as recorded.
-void for_each_case(
-    const RunnerRuns& runner,
-    const std::function<void(CaseResult&)>& visit);
 
 } // namespace mpsgate::reports

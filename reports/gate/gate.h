@@ -6,10 +6,10 @@
 #include <string_view>
 #include <vector>
 
-#include "reports/compare.h"
 #include "reports/config.h"
+#include "reports/gate/compare.h"
+#include "reports/gate/tally.h"
 #include "reports/status.h"
-#include "reports/tally.h"
 
 namespace mpsgate::reports {
 
@@ -18,9 +18,10 @@ struct SuiteOnRunner {
   Counts counts;
   std::string why; // unless it passed
   bool required = false;
+  const RunnerTally* runner = nullptr; // in Gate::tally
 };
 
-// The three terms of the headline.
+// Where a suite counts in "9 suites = 7 run + 1 local-only + 1 not run".
 enum class Coverage : std::uint8_t { kRun, kLocalOnly, kNowhere };
 
 struct SuiteRow {
@@ -37,8 +38,8 @@ struct Gate {
   bool on_ci = false; // mpsgate.toml declares some of the runners
   std::vector<std::string> problems; // each keeps the gate from passing
   std::vector<std::string> notes;
-  std::vector<Disagreement> disagreements;
-  std::optional<std::vector<Change>> changes; // with --against
+  Disagreements disagreements;
+  std::optional<Changes> changes; // with --against
 
   Status status() const;
   std::size_t count(Coverage coverage) const;
@@ -50,5 +51,9 @@ struct Gate {
 // With `own_run`, only the runner at hand answers to the requirements, and
 // only for the suites that it was asked to run.
 Gate judge(Tally tally, const Config& config, bool own_run);
+
+// Marks the required suites, and adds a problem for each requirement that is
+// not met: those of mpsgate.toml, a working device, and what the user named.
+void check_requirements(Gate& gate, const Config& config, bool own_run);
 
 } // namespace mpsgate::reports

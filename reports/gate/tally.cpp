@@ -1,4 +1,4 @@
-#include "reports/tally.h"
+#include "reports/gate/tally.h"
 
 #include <fmt/format.h>
 
@@ -6,9 +6,11 @@
 
 #include "harness/core/shard.h"
 #include "harness/core/text.h"
+#include "reports/messages.h"
 #include "reports/run_folder.h"
 
 namespace mpsgate::reports {
+
 namespace {
 
 // CI viewers choke on more tests than this, over all runners.
@@ -31,7 +33,7 @@ bool ran_whole_ops(const RunnerRuns& runner) {
            const auto& manifest = run.manifest;
            return manifest.filters.cases.empty() &&
                manifest.filters.dtypes.empty() &&
-               std::cmp_less_equal(manifest.shard.count, runner.runs.size());
+               runner.has_every_shard(manifest);
          });
 }
 
@@ -46,7 +48,7 @@ class RunnerReader {
         test_budget_(test_budget) {}
 
   // Gives the number of cases that the run holds.
-  std::uint64_t read(const Run& run, FindingGroups& findings) {
+  std::uint64_t read(const Run& run, FailureGrouper& findings) {
     std::unordered_map<std::string, CaseResult> shrunk;
     read_cases(run.folder / kShrunkFile, [&](const CaseResult& failure) {
       shrunk[failure.id] = failure;
@@ -121,7 +123,7 @@ class RunnerReader {
     if (outcome.verdict == Verdict::kSkip) {
       if (result.id.starts_with(
               fmt::format("{}/{}", result.suite, kWholeSuite))) {
-        suite.not_whole = outcome.cause;
+        suite.incomplete = outcome.cause;
       }
       auto& reason = suite.skips[outcome.cause];
       ++reason.cases;
@@ -168,7 +170,7 @@ class RunnerReader {
 
 Tally tally_cases(Merged merged, const std::vector<KnownFailure>& known) {
   Tally tally{.problems = std::move(merged.problems)};
-  FindingGroups findings;
+  FailureGrouper findings;
   tally.runners.reserve(merged.runners.size());
   for (auto& runs : merged.runners) {
     auto& runner = tally.runners.emplace_back(RunnerTally{std::move(runs)});
@@ -177,21 +179,19 @@ Tally tally_cases(Merged merged, const std::vector<KnownFailure>& known) {
       const auto cases = reader.read(run, findings);
       const auto& manifest = run.manifest;
       if (manifest.state == RunState::kComplete && cases != manifest.cases) {
-        const auto* fault = cases < manifest.cases ? "truncated" : "altered";
+        const auto* damage = cases < manifest.cases ? "truncated" : "altered";
         runner.add_gap(
             manifest, manifest.shard.index,
-            fmt::format("its results are {}", fault));
-        tally.problems.push_back(
-            fmt::format(
-                "{} is {}: it holds {}, not {}", describe(run), fault,
-                count_of(cases, "case"), with_commas(manifest.cases)));
+            fmt::format("its results are {}", damage));
+        add_line(
+            tally.problems, "{} is {}: it holds {}, not {}", describe(run),
+            damage, count_of(cases, "case"), with_commas(manifest.cases));
       }
     }
     if (const auto repeats = runner.verdicts.seal()) {
-      tally.problems.push_back(
-          fmt::format(
-              "{}: {} recorded twice", runner.runner.name,
-              count_of(repeats, "case")));
+      add_line(
+          tally.problems, "{}: {} recorded twice", runner.runner.name,
+          count_of(repeats, "case"));
     }
     reader.find_fixed(tally.fixed);
     for (const auto& [name, suite] : runner.suites) {
@@ -201,14 +201,6 @@ Tally tally_cases(Merged merged, const std::vector<KnownFailure>& known) {
   }
   tally.findings = findings.take();
   return tally;
-}
-
-void for_each_case(
-    const RunnerRuns& runner,
-    const std::function<void(CaseResult&)>& visit) {
-  for (const auto& run : runner.runs) {
-    read_cases(run.folder / kCasesFile, visit);
-  }
 }
 
 } // namespace mpsgate::reports

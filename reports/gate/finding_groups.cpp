@@ -1,10 +1,11 @@
-#include "reports/findings.h"
+#include "reports/gate/finding_groups.h"
 
 #include <algorithm>
 
 #include "harness/core/text.h"
 
 namespace mpsgate::reports {
+
 namespace {
 
 constexpr std::size_t kMaxExamples = 5;
@@ -17,7 +18,7 @@ auto rank(const CaseResult& result, const Manifest& run) {
 }
 
 void offer_example(
-    Finding& finding,
+    FindingGroup& finding,
     const CaseResult& result,
     const Manifest& run) {
   auto& examples = finding.examples;
@@ -37,7 +38,7 @@ void offer_example(
   examples.resize(std::min(examples.size(), kMaxExamples));
 }
 
-void absorb(Finding& finding, Finding other) {
+void absorb(FindingGroup& finding, FindingGroup other) {
   finding.cases += other.cases;
   finding.ops.merge(other.ops);
   finding.dtypes.merge(other.dtypes);
@@ -50,7 +51,7 @@ void absorb(Finding& finding, Finding other) {
 }
 
 // What all of its shrunk cases need, or nothing if they differ.
-std::string common_needs(const Finding& finding) {
+std::string common_needs(const FindingGroup& finding) {
   const auto& needs = finding.examples.front().result.needs;
   const bool agree =
       std::ranges::all_of(finding.examples, [&](const auto& example) {
@@ -61,7 +62,7 @@ std::string common_needs(const Finding& finding) {
 
 } // namespace
 
-std::string rerun_command(const Finding& finding, const Example& example) {
+std::string rerun_command(const FindingGroup& finding, const Example& example) {
   auto words = example.run->rerun;
   if (words.empty()) {
     return {};
@@ -74,7 +75,7 @@ std::string rerun_command(const Finding& finding, const Example& example) {
   return shell_command(words);
 }
 
-void FindingGroups::add(
+void FailureGrouper::add(
     const CaseResult& failure,
     const Manifest& run,
     const KnownFailure* known) {
@@ -86,12 +87,8 @@ void FindingGroups::add(
       known != nullptr ? View(known->place) : View());
   auto group = groups_.find(key);
   if (group == groups_.end()) {
-    group =
-        groups_
-            .emplace(
-                Key(key),
-                Finding{failure.suite, outcome.verdict, outcome.cause, known})
-            .first;
+    FindingGroup first{failure.suite, outcome.verdict, outcome.cause, known};
+    group = groups_.emplace(Key(key), std::move(first)).first;
   }
   auto& finding = group->second;
   ++finding.cases;
@@ -105,8 +102,8 @@ void FindingGroups::add(
   offer_example(finding, failure, run);
 }
 
-std::vector<Finding> FindingGroups::take() {
-  std::vector<Finding> findings;
+std::vector<FindingGroup> FailureGrouper::take() {
+  std::vector<FindingGroup> findings;
   std::map<Key, std::size_t> by_needs;
   for (auto& [key, finding] : groups_) {
     auto wider = key;
@@ -122,7 +119,7 @@ std::vector<Finding> FindingGroups::take() {
   }
   groups_.clear();
   std::ranges::stable_sort(
-      findings, [](const Finding& left, const Finding& right) {
+      findings, [](const FindingGroup& left, const FindingGroup& right) {
         return std::pair(row_of(left.verdict).fails_gate, left.cases) >
             std::pair(row_of(right.verdict).fails_gate, right.cases);
       });

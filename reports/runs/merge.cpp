@@ -1,16 +1,102 @@
-#include "reports/merge.h"
+#include "reports/runs/merge.h"
 
 #include <fmt/format.h>
+#include <nlohmann/json.hpp>
 
 #include <algorithm>
 #include <set>
+#include <tuple>
 
 #include "harness/core/text.h"
+#include "reports/messages.h"
+#include "reports/run_folder.h"
 
 namespace mpsgate::reports {
+
 namespace {
 
 namespace fs = std::filesystem;
+
+// results.json is written anew from the cases, but damage to it says that the
+// folder did not arrive whole.
+void check_results_file(const fs::path& folder) {
+  const auto path = folder / kResultsFile;
+  if (!fs::exists(path)) {
+    return;
+  }
+  try {
+    const auto json = read_json(path, {"format", "totals"});
+    if (!json.is_object() || !json.contains("format") || json["format"] != 1 ||
+        !json.contains("totals") || !json["totals"].is_object()) {
+      throw damaged(path, "it does not hold results of format 1");
+    }
+  } catch (const std::runtime_error& error) {
+    throw user_error("{}; delete it to have it written anew", error.what());
+  }
+}
+
+// Follows links, and looks inside runs too, so that no failure is passed over.
+void collect_runs(
+    const fs::path& folder,
+    std::set<fs::path>& seen,
+    std::vector<Run>& runs) {
+  if (!seen.insert(fs::canonical(folder)).second) {
+    return;
+  }
+  if (fs::exists(folder / kManifestFile) || fs::exists(folder / kCasesFile)) {
+    runs.push_back({folder, read_manifest(folder)});
+    check_results_file(folder);
+  }
+  for (const auto& entry : fs::directory_iterator(folder)) {
+    if (entry.is_directory()) {
+      collect_runs(entry.path(), seen, runs);
+    }
+  }
+}
+
+std::runtime_error no_run_in(const fs::path& folder) {
+  return user_error(
+      "no run in {}: a run's folder holds {} and {}", folder.string(),
+      kManifestFile, kCasesFile);
+}
+
+} // namespace
+
+std::vector<Run> find_runs(const std::vector<fs::path>& folders) {
+  std::vector<Run> runs;
+  for (const auto& folder : folders) {
+    if (!fs::is_directory(folder)) {
+      throw user_error(
+          "{} {}", folder.string(),
+          fs::exists(folder) ? "is a file; give the run's folder"
+                             : "does not exist");
+    }
+    const auto before = runs.size();
+    std::set<fs::path> seen;
+    collect_runs(folder, seen, runs);
+    if (runs.size() == before && folders.size() > 1) {
+      throw no_run_in(folder);
+    }
+  }
+  std::ranges::sort(runs, {}, [](const Run& run) {
+    const auto& manifest = run.manifest;
+    // Of two copies of a shard, a finished one comes first and is kept.
+    return std::tuple(
+        manifest.runner.name, manifest.shard.index,
+        manifest.state != RunState::kComplete, run.folder);
+  });
+  return runs;
+}
+
+std::vector<Run> require_runs(const std::vector<fs::path>& folders) {
+  auto runs = find_runs(folders);
+  if (runs.empty()) {
+    throw no_run_in(folders.at(0));
+  }
+  return runs;
+}
+
+namespace {
 
 std::set<std::string> due_suites(const Manifest& run) {
   std::set<std::string> names;
@@ -32,10 +118,8 @@ void add_to_series(std::vector<Series>& all, Run run) {
     const auto& first = series.front().manifest;
     const auto its = due_suites(first);
     const bool overlaps = due.empty() || its.empty() ||
-        std::ranges::any_of(due, [&](const auto& name) {
-                            return its.contains(name);
-                          });
-    // The odd one out then stands in a series, which leaves it out by name.
+        std::ranges::find_first_of(due, its) != due.end();
+    // A run from another machine joins too, so that merge_series rejects it.
     if (overlaps || !other_machine(run.manifest, first).empty()) {
       series.push_back(std::move(run));
       return;
@@ -44,25 +128,29 @@ void add_to_series(std::vector<Series>& all, Run run) {
   all.push_back({std::move(run)});
 }
 
-// The run that most others agree with, so that the odd one gets named.
+template <class Votes>
+auto winner_of(const Votes& votes) {
+  const auto count = [](const auto& vote) { return vote.second; };
+  return std::ranges::max_element(votes, {}, count)->first;
+}
+
+// The run that most others agree with. Those that differ from it are left out.
 Manifest most_typical(const Series& series) {
-  std::vector<std::pair<const Manifest*, int>> camps;
+  std::vector<std::pair<const Manifest*, int>> votes;
   for (const auto& run : series) {
-    const auto camp = std::ranges::find_if(camps, [&](const auto& entry) {
+    const auto vote = std::ranges::find_if(votes, [&](const auto& entry) {
       return mismatch(run.manifest, *entry.first).empty();
     });
-    if (camp == camps.end()) {
-      camps.emplace_back(&run.manifest, 1);
+    if (vote == votes.end()) {
+      votes.emplace_back(&run.manifest, 1);
       continue;
     }
-    ++camp->second;
-    if (!camp->first->unavailable.empty()) {
-      camp->first = &run.manifest;
+    ++vote->second;
+    if (!vote->first->unavailable.empty()) {
+      vote->first = &run.manifest;
     }
   }
-  return *std::ranges::max_element(camps, {}, [](const auto& camp) {
-            return camp.second;
-          })->first;
+  return *winner_of(votes);
 }
 
 // One shard may have been unable to run a suite that the others ran, as when
@@ -91,10 +179,9 @@ void check_suites(
       }
     }
     if (!left_out.empty()) {
-      problems.push_back(
-          fmt::format(
-              "{} did not run its part of {}", describe(run),
-              some_of(left_out)));
+      add_line(
+          problems, "{} did not run its part of {}", describe(run),
+          some_of(left_out));
     }
   }
 }
@@ -114,19 +201,17 @@ void merge_series(
     const auto& manifest = run.manifest;
     if (const auto difference = mismatch(manifest, typical);
         !difference.empty()) {
-      problems.push_back(
-          fmt::format(
-              "{} is from another run and was left out: {}", describe(run),
-              difference));
+      add_line(
+          problems, "{} is from another run and was left out: {}",
+          describe(run), difference);
       continue;
     }
     const auto [first, is_new] =
         arrived.emplace(manifest.shard.index, run.folder);
     if (!is_new) {
-      problems.push_back(
-          fmt::format(
-              "{} is a duplicate of {} and was left out", describe(run),
-              first->second.string()));
+      add_line(
+          problems, "{} is a duplicate of {} and was left out", describe(run),
+          first->second.string());
       continue;
     }
     if (manifest.state != RunState::kComplete) {
@@ -135,14 +220,12 @@ void merge_series(
           : "did not finish";
       runner.add_gap(
           manifest, manifest.shard.index, fmt::format("the run {}", how));
-      problems.push_back(
-          fmt::format("{} {}; --resume continues it", describe(run), how));
+      add_line(problems, "{} {}; --resume continues it", describe(run), how);
     } else if (!manifest.unavailable.empty() && typical.unavailable.empty()) {
       runner.add_gap(typical, manifest.shard.index, "a shard had no device");
-      problems.push_back(
-          fmt::format(
-              "{} had no working device: {}", describe(run),
-              manifest.unavailable));
+      add_line(
+          problems, "{} had no working device: {}", describe(run),
+          manifest.unavailable);
     }
     kept.push_back(std::move(run));
   }
@@ -151,16 +234,15 @@ void merge_series(
   std::vector<std::string> absent;
   for (int index = 1; all_shards && index <= typical.shard.count; ++index) {
     if (!arrived.contains(index)) {
-      absent.push_back(fmt::format("{}/{}", index, typical.shard.count));
+      add_line(absent, "{}/{}", index, typical.shard.count);
       runner.add_gap(
           typical, index, fmt::format("shard {} is missing", absent.back()));
     }
   }
   if (!absent.empty()) {
-    problems.push_back(
-        fmt::format(
-            "{} is missing shard{} {}", runner.runner.name,
-            absent.size() > 1 ? "s" : "", some_of(absent, 16)));
+    add_line(
+        problems, "{} is missing shard{} {}", runner.runner.name,
+        absent.size() > 1 ? "s" : "", some_of(absent, 16));
   }
 }
 
@@ -180,16 +262,13 @@ void require_agreement(
   if (votes.size() < 2) {
     return;
   }
-  const auto usual = std::ranges::max_element(votes, {}, [](const auto& vote) {
-                       return vote.second;
-                     })->first;
+  const auto usual = winner_of(votes);
   for (const auto& runner : merged.runners) {
     for (const auto& run : runner.runs) {
       if (const auto own = fact(run.manifest); !own.empty() && own != usual) {
-        merged.problems.push_back(
-            fmt::format(
-                "{} is from another run: {} {}, not {}", describe(run), name,
-                own, usual));
+        add_line(
+            merged.problems, "{} is from another run: {} {}, not {}",
+            describe(run), name, own, usual);
       }
     }
   }
@@ -205,6 +284,20 @@ void RunnerRuns::add_gap(
     if (suite.not_run.empty() && (suite.shard == 0 || suite.shard == shard)) {
       gaps.emplace(suite.name, why);
     }
+  }
+}
+
+void RunnerRuns::for_each_case(
+    const std::function<void(CaseResult&)>& visit) const {
+  for (const auto& run : runs) {
+    read_cases(run.folder / kCasesFile, visit);
+  }
+}
+
+void CaseCount::add(const std::string& id) {
+  if (cases++ == 0 || id.size() < example.size() ||
+      (id.size() == example.size() && id < example)) {
+    example = id;
   }
 }
 

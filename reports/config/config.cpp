@@ -5,10 +5,12 @@
 
 #include <algorithm>
 
+#include "harness/core/files.h"
+#include "reports/config/settings.h"
 #include "reports/manifest.h"
-#include "reports/settings.h"
 
 namespace mpsgate::reports {
+
 namespace {
 
 namespace fs = std::filesystem;
@@ -33,32 +35,32 @@ fs::path find_root() {
   }
 }
 
+std::vector<Setting> members_of(const Setting& parent, const std::string& key) {
+  const auto table = parent.find(key);
+  return table ? table->members() : std::vector<Setting>{};
+}
+
 DeclaredRunner runner_from(const Setting& table) {
   table.allow_only(
       {"device", "chip", "virtual", "verifies", "except", "level", "may_skip",
        "optional"});
   DeclaredRunner runner{.name = table.key(), .place = table.place()};
-  if (const auto device = table.find("device")) {
-    runner.device = device->text();
+  table.read("device", runner.device);
+  table.read("chip", runner.chip);
+  table.read("virtual", runner.is_virtual);
+  table.read("verifies", runner.verifies);
+  table.read("except", runner.except);
+  table.read("level", runner.level);
+  if (rank_of_level(runner.level) < 0) {
+    table.require("level").refuse(
+        R"('level' must be "smoke", "quick" or "full")");
   }
-  runner.chip = table.patterns("chip");
-  runner.is_virtual = table.flag("virtual");
-  runner.verifies = table.find("verifies") ? table.patterns("verifies")
-                                           : Wildcards{Wildcard("*")};
-  runner.except = table.patterns("except");
-  if (const auto level = table.find("level")) {
-    runner.level = level->text();
-    if (rank_of_level(runner.level) < 0) {
-      level->refuse(R"('level' must be "smoke", "quick" or "full")");
-    }
+  table.read("may_skip", runner.may_skip);
+  if (runner.may_skip > 1) {
+    table.require("may_skip")
+        .refuse("'may_skip' is a share of the cases, from 0 to 1");
   }
-  if (const auto share = table.find("may_skip")) {
-    runner.may_skip = share->positive_number();
-    if (runner.may_skip > 1) {
-      share->refuse("'may_skip' is a share of the cases, from 0 to 1");
-    }
-  }
-  runner.optional = table.flag("optional").value_or(false);
+  table.read("optional", runner.optional);
   return runner;
 }
 
@@ -104,13 +106,10 @@ DeclaredSuite suite_from(const Setting& table) {
   if (suite.name.empty()) {
     table.refuse("a suite needs a name");
   }
-  if (const auto command = table.find("command")) {
-    suite.command = command->texts();
-    suite.through_shell = command->is_text();
-  }
-  if (const auto files = table.find("files")) {
-    suite.files = files->texts();
-  }
+  table.read("command", suite.command);
+  const auto command = table.find("command");
+  suite.through_shell = command && command->is_text();
+  table.read("files", suite.files);
   if (suite.command.empty() && suite.files.empty()) {
     table.refuse(
         fmt::format("the suite '{}' needs 'command' or 'files'", suite.name));
@@ -119,25 +118,16 @@ DeclaredSuite suite_from(const Setting& table) {
   if (suite.framework == Framework::kJunit && suite.command.empty()) {
     table.refuse(R"(framework = "junit" needs a 'command')");
   }
-  suite.junit = table.text("junit");
+  table.read("junit", suite.junit);
   if (!suite.junit.empty() && suite.framework != Framework::kJunit) {
     table.require("junit").refuse("pytest and gtest suites need no 'junit'");
   }
-  if (const auto timeout = table.find("timeout")) {
-    suite.timeout = timeout->positive_number();
-  }
-  suite.serial = table.flag("serial").value_or(false);
-  if (const auto env = table.find("env")) {
-    for (const auto& variable : env->members()) {
-      suite.env[variable.key()] = variable.text();
-    }
+  table.read("timeout", suite.timeout);
+  table.read("serial", suite.serial);
+  for (const auto& variable : members_of(table, "env")) {
+    suite.env[variable.key()] = variable.text();
   }
   return suite;
-}
-
-std::vector<Setting> members_of(const Setting& file, const std::string& key) {
-  const auto table = file.find(key);
-  return table ? table->members() : std::vector<Setting>{};
 }
 
 } // namespace
@@ -170,7 +160,9 @@ Config load_config(const fs::path& file) {
   if (file.empty() && !fs::exists(root / kConfigFile)) {
     return config;
   }
-  const auto settings = Setting::load(file.empty() ? root / kConfigFile : file);
+  const auto path = file.empty() ? root / kConfigFile : file;
+  const auto settings =
+      Setting::parse(read_file(path, kMaxSettingsBytes), path.string());
   settings.allow_only({"runners", "local_only", "suites", "known_failures"});
   if (const auto known = settings.find("known_failures")) {
     config.known_failures = root / known->text();

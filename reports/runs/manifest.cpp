@@ -8,10 +8,11 @@
 #include <array>
 
 #include "harness/core/files.h"
-#include "harness/core/shard.h"
+#include "reports/messages.h"
 #include "reports/run_folder.h"
 
 namespace mpsgate::reports {
+
 namespace {
 
 using Json = nlohmann::ordered_json;
@@ -79,13 +80,12 @@ struct Differences {
       return text.empty() ? "(none)" : text;
     };
     if (own != its) {
-      parts.push_back(
-          fmt::format("{} {}, not {}", what, shown(own), shown(its)));
+      add_line(parts, "{} {}, not {}", what, shown(own), shown(its));
     }
   }
 
   std::string text() const {
-    return fmt::format("{}", fmt::join(parts, "; "));
+    return fmt::to_string(fmt::join(parts, "; "));
   }
 };
 
@@ -163,7 +163,7 @@ std::string other_machine(const Manifest& run, const Manifest& other) {
     found.compare("os", run.runner.os, other.runner.os);
   }
   found.compare("faults", run.faults, other.faults);
-  // A device that does not work cannot say what it is.
+  // A run whose device did not work has no chip or torch to compare.
   if (run.unavailable.empty() && other.unavailable.empty()) {
     found.compare("torch", run.runner.torch, other.runner.torch);
     found.compare("chip", run.runner.chip, other.runner.chip);

@@ -1,35 +1,33 @@
-#include "reports/gate.h"
-
-#include <fmt/format.h>
+#include "reports/gate/gate.h"
 
 #include <algorithm>
 
 #include "harness/core/text.h"
-#include "reports/asked_for.h"
-#include "reports/requirements.h"
+#include "reports/messages.h"
 
 namespace mpsgate::reports {
+
 namespace {
 
 // What a runner's manifests say of one suite.
-struct Intent {
+struct SuitePlan {
   const Manifest* due_in = nullptr;
   std::string not_run = "this runner has no such suite";
 };
 
-std::map<std::string, Intent> intents_of(const RunnerTally& runner) {
-  std::map<std::string, Intent> intents;
+std::map<std::string, SuitePlan> plans_of(const RunnerTally& runner) {
+  std::map<std::string, SuitePlan> plans;
   for (const auto& run : runner.runs) {
     for (const auto& suite : run.manifest.suites) {
-      auto& intent = intents[suite.name];
+      auto& plan = plans[suite.name];
       if (suite.not_run.empty()) {
-        intent.due_in = &run.manifest;
+        plan.due_in = &run.manifest;
       } else {
-        intent.not_run = suite.not_run;
+        plan.not_run = suite.not_run;
       }
     }
   }
-  return intents;
+  return plans;
 }
 
 std::string failure_summary(
@@ -64,7 +62,7 @@ SuiteOnRunner judge_suite(
     const Tally& tally,
     const RunnerTally& runner,
     const std::string& name,
-    const Intent& intent) {
+    const SuitePlan& plan) {
   static const SuiteTally kNoCases;
   const auto found = runner.suites.find(name);
   const auto& suite = found == runner.suites.end() ? kNoCases : found->second;
@@ -80,21 +78,20 @@ SuiteOnRunner judge_suite(
   if (const auto gap = runner.gaps.find(name); gap != runner.gaps.end()) {
     return {Status::kMissing, counts, gap->second};
   }
-  if (counts.passed() > 0 && suite.not_whole.empty()) {
+  if (counts.passed() > 0 && suite.incomplete.empty()) {
     return {Status::kPass, counts};
   }
   if (counts.total() > 0) {
     return {Status::kUnverified, counts, skip_summary(suite)};
   }
-  if (intent.due_in == nullptr) {
-    return {Status::kSkip, counts, intent.not_run};
+  if (plan.due_in == nullptr) {
+    return {Status::kSkip, counts, plan.not_run};
   }
-  const auto& run = *intent.due_in;
+  const auto& run = *plan.due_in;
   if (!run.unavailable.empty()) {
     return {Status::kUnverified, counts, run.unavailable};
   }
-  if (selects_cases(run.filters) ||
-      std::cmp_greater(run.shard.count, runner.runs.size())) {
+  if (run.filters.select_cases() || !runner.has_every_shard(run)) {
     return {Status::kSkip, counts, "none of its cases was selected"};
   }
   return {Status::kUnverified, counts, "it ran no case"};
@@ -117,10 +114,9 @@ void add_missing_runners(Tally& tally, const Config& config) {
 
 std::vector<SuiteRow> judge_suites(const Tally& tally) {
   std::set<std::string> names;
-  std::vector<std::map<std::string, Intent>> intents;
+  std::vector<std::map<std::string, SuitePlan>> plans;
   for (const auto& runner : tally.runners) {
-    for (const auto& [name, intent] :
-         intents.emplace_back(intents_of(runner))) {
+    for (const auto& [name, plan] : plans.emplace_back(plans_of(runner))) {
       names.insert(name);
     }
     for (const auto& [name, suite] : runner.suites) {
@@ -130,22 +126,20 @@ std::vector<SuiteRow> judge_suites(const Tally& tally) {
   std::vector<SuiteRow> rows;
   for (const auto& name : names) {
     auto& row = rows.emplace_back(SuiteRow{name});
-    for (std::size_t i = 0; i < intents.size(); ++i) {
+    for (std::size_t i = 0; i < plans.size(); ++i) {
       row.runners.push_back(
-          judge_suite(tally, tally.runners[i], name, intents[i][name]));
+          judge_suite(tally, tally.runners[i], name, plans[i][name]));
+      row.runners.back().runner = &tally.runners[i];
     }
   }
   return rows;
 }
 
 void place_in_headline(SuiteRow& row, const Gate& gate, const Config& config) {
-  bool ran = false;
-  for (std::size_t i = 0; i < row.runners.size(); ++i) {
-    if (!gate.on_ci ||
-        config.find_runner(gate.tally.runners[i].runner.name) != nullptr) {
-      ran = ran || row.runners[i].counts.total() > 0;
-    }
-  }
+  const bool ran = std::ranges::any_of(row.runners, [&](const auto& cell) {
+    return cell.counts.total() > 0 &&
+        (!gate.on_ci || config.find_runner(cell.runner->runner.name));
+  });
   row.coverage = ran ? Coverage::kRun : Coverage::kNowhere;
   const auto* local = config.find_local_only(row.name);
   if (local == nullptr || (ran && gate.on_ci)) {
@@ -153,9 +147,10 @@ void place_in_headline(SuiteRow& row, const Gate& gate, const Config& config) {
   }
   row.coverage = Coverage::kLocalOnly;
   row.local_only_reason = local->reason;
-  for (std::size_t i = 0; i < row.runners.size(); ++i) {
-    if (gate.tally.runners[i].runs.empty()) {
-      row.runners[i] = {Status::kSkip, {}, "local-only"};
+  for (auto& cell : row.runners) {
+    if (cell.runner->runs.empty()) {
+      cell = {
+          .status = Status::kSkip, .why = "local-only", .runner = cell.runner};
     }
   }
 }
@@ -169,42 +164,39 @@ void add_notes(Gate& gate) {
     const auto& name = runner.runner.name;
     const auto& run = runner.runs.front().manifest;
     if (!runner.runner.source.empty()) {
-      gate.notes.push_back(
-          fmt::format(
-              "{} is simulated, so it verifies no hardware. {}", name,
-              what_is_real(runner.runner)));
+      add_line(
+          gate.notes, "{} is simulated, so it verifies no hardware. {}", name,
+          what_is_real(runner.runner));
     } else if (runner.runner.simulated) {
       simulated.push_back(name);
     } else if (runner.runner.is_virtual) {
-      gate.notes.push_back(
-          fmt::format(
-              "{} is a virtual machine, so it does not verify its host's chip.",
-              name));
+      add_line(
+          gate.notes,
+          "{} is a virtual machine, so it does not verify its host's chip.",
+          name);
     } else if (runner.runner.device == "cpu") {
-      gate.notes.push_back(
-          fmt::format(
-              "{} compares the CPU with itself, which checks only the harness.",
-              name));
+      add_line(
+          gate.notes,
+          "{} compares the CPU with itself, which checks only the harness.",
+          name);
     }
     if (!run.faults.empty()) {
-      gate.notes.push_back(
-          fmt::format(
-              "{} ran with injected faults: {}.", name, some_of(run.faults)));
+      add_line(
+          gate.notes, "{} ran with injected faults: {}.", name,
+          some_of(run.faults));
     }
     if (!run.unavailable.empty()) {
-      gate.notes.push_back(
-          fmt::format(
-              "{} had no working {} device: {}", name, runner.runner.device,
-              run.unavailable));
+      add_line(
+          gate.notes, "{} had no working {} device: {}", name,
+          runner.runner.device, run.unavailable);
     }
   }
   if (!simulated.empty()) {
-    gate.notes.push_back(
-        fmt::format(
-            "Simulated, so no hardware is verified there: {}. The simulator's "
-            "eager ops "
-            "are CPU kernels, so their results check only the harness.",
-            some_of(simulated)));
+    add_line(
+        gate.notes,
+        "Simulated, so no hardware is verified there: {}. The simulator's "
+        "eager ops are CPU kernels, so their results check only the harness.",
+        some_of(simulated));
   }
 }
 
@@ -244,10 +236,7 @@ Gate judge(Tally tally, const Config& config, bool own_run) {
   }
   add_notes(gate);
   check_requirements(gate, config, own_run);
-  check_asked_for(gate, config);
-  if (gate.tally.counts.passed() + gate.tally.counts.failed() == 0) {
-    gate.problems.emplace_back("no case passed, so nothing was verified");
-  }
+
   gate.disagreements = find_disagreements(gate.tally);
   return gate;
 }

@@ -18,7 +18,7 @@ struct Example {
 };
 
 // The failing cases of one cause.
-struct Finding {
+struct FindingGroup {
   std::string suite;
   Verdict verdict = Verdict::kFail;
   std::string cause;
@@ -31,11 +31,11 @@ struct Finding {
 };
 
 // The command that runs this case again, or nothing if its run gave none.
-std::string rerun_command(const Finding& finding, const Example& example);
+std::string rerun_command(const FindingGroup& finding, const Example& example);
 
-// Groups failures by suite, verdict, kind and op. Ops whose shrunk cases need
-// the same thing are one finding, and so is all that one known entry excuses.
-class FindingGroups {
+// Groups failures by suite, verdict, cause and op. Ops whose shrunk cases need
+// the same thing are one group, and so is all that one known entry excuses.
+class FailureGrouper {
  public:
   void add(
       const CaseResult& failure,
@@ -43,13 +43,13 @@ class FindingGroups {
       const KnownFailure* known);
 
   // New failures before known ones; within each, the largest first.
-  std::vector<Finding> take();
+  std::vector<FindingGroup> take();
 
  private:
-  // Suite, verdict, kind, op, the known entry's place.
+  // Suite, verdict, cause, op, the known entry's place.
   using Key =
       std::tuple<std::string, Verdict, std::string, std::string, std::string>;
-  std::map<Key, Finding, std::less<>> groups_;
+  std::map<Key, FindingGroup, std::less<>> groups_;
 };
 
 } // namespace mpsgate::reports

@@ -1,12 +1,13 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
 
-#include "reports/tally.h"
+#include "reports/gate/tally.h"
 
 namespace mpsgate::reports {
 
@@ -15,36 +16,40 @@ struct Disagreement {
   std::string suite;
   std::string op;
   std::string cause;
-  std::vector<std::optional<Verdict>>
-      verdicts; // as Tally::runners; none if not run
-  std::uint64_t cases = 0;
-  std::string example;
+  // As Tally::runners; none where the cases did not run.
+  std::vector<std::optional<Verdict>> verdicts;
+
+  auto operator<=>(const Disagreement&) const = default;
 };
 
-std::vector<Disagreement> find_disagreements(const Tally& tally);
+// The largest first.
+using Disagreements = std::vector<std::pair<Disagreement, CaseCount>>;
+
+Disagreements find_disagreements(const Tally& tally);
 
 // Cases of one cause whose verdict differs from an earlier run's.
 struct Change {
-  enum class Kind : std::uint8_t {
+  enum class Way : std::uint8_t {
     kNewlyFailing,
     kNewlyUnverified,
     kNewlyFixed
   };
 
-  Kind kind = Kind::kNewlyFailing;
+  Way way = Way::kNewlyFailing;
   std::string runner;
   std::string suite;
   std::string op;
   std::string cause;
-  std::uint64_t cases = 0;
-  std::string example;
   bool fails_gate = false; // they passed, and this run had to verify them too
+
+  auto operator<=>(const Change&) const = default;
+  std::string_view label() const;
 };
 
-std::string_view label_of(Change::Kind kind);
+using Changes = std::map<Change, CaseCount>;
 
 // Runners are paired by name, unless each side has just one. A known failure
 // counts as a failure on both sides.
-std::vector<Change> find_changes(const Tally& now, const Tally& earlier);
+Changes find_changes(const Tally& now, const Tally& earlier);
 
 } // namespace mpsgate::reports
