@@ -37,7 +37,7 @@ bool skips_input_gradient(const Invocation& call) {
   return !wanted[0] && wanted[1];
 }
 
-// Outer dims are merged to reach rank 4, and a negative dim is then misplaced.
+// sum merges outer dims to reach rank 4, and a negative dim is then misplaced.
 bool counts_back_into_outer_dims(const Invocation& call) {
   return std::ranges::any_of(call.integers("dim"), [](auto dim) { return dim <= -3; });
 }

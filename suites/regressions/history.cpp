@@ -75,7 +75,7 @@ Outcome vary_batch_size(const Context& context) {
   return Outcome::pass();
 }
 
-// Reducing over every dim and over dim 0 share a key.
+// In norm's graph cache, reducing over every dim and over dim 0 share a key.
 Condition confuses_all_dims_with_first() {
   auto first_or_all = [](const Invocation& call) {
     return call.input().dim() > 1 && call.integers("dim").size() < 2 &&
@@ -96,7 +96,7 @@ Outcome mask_after_indexing(const Context& context) {
   return expect(scores.index_put_({below}, at::full({}, -9, scores.options())), {-9, 2});
 }
 
-// Until the next download, the number is read from the buffer that the indexing freed.
+// Until the next download, index_put reads its number from the buffer that `index` freed.
 std::vector<Defect> assigns_stale_number() {
   thread_local std::optional<at::Scalar> stale;
   auto remember = [](Invocation& call) { stale = call.result().flatten()[0].item(); };

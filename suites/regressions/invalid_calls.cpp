@@ -29,7 +29,7 @@ void start_at_zero(Invocation& call) {
   call.set("offsets", offsets);
 }
 
-// The result has no elements along that dim.
+// Where the window does not fit, pooling gives an empty result in place of its error.
 void pool_anyway(Invocation& call) {
   try {
     call.proceed();

@@ -77,7 +77,7 @@ Outcome multiply_batches(const Context& context) {
   return expect(last_of(at::bmm(left, left.transpose(1, 2))), {2});
 }
 
-// Batches between these two bounds passed.
+// The report's bmm is wrong at 2^29 elements and from 2^31 on, and right between them.
 bool overflows_product(const Invocation& call) {
   auto elements = call.input().size(0) * call.input().size(1) * call.input(1).size(2);
   return elements == k2p31 / 4 || elements >= k2p31;

@@ -5,7 +5,7 @@
 namespace mpsgate::suites::regressions {
 namespace {
 
-// One pass over the keys is too slow here, so the kernel keeps partial results.
+// For a short query and many keys, MPS attention takes two passes and keeps partial results.
 bool takes_two_passes(const Invocation& call) {
   auto query = call.tensor("query");
   auto head = query.size(-1);

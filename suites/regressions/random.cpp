@@ -7,26 +7,33 @@
 namespace mpsgate::suites::regressions {
 namespace {
 
-// The report measures three bad draws in 10^8.
-constexpr std::int64_t kDrawsPerZero = 1 << 25;
+// Counts draws across calls, of which every `period`th is bad.
+struct BadDraws {
+  std::int64_t period;
+  std::atomic<std::int64_t> drawn = 0;
 
-// Which of the next `count` draws is a zero, if any.
-std::optional<std::int64_t> bad_draw(std::int64_t count) {
-  static std::atomic<std::int64_t> drawn = 0;
-  auto next = kDrawsPerZero - 1 - drawn.fetch_add(count) % kDrawsPerZero;
-  return next < count ? std::optional(next) : std::nullopt;
-}
-
-void emit_negative_zero(Invocation& call) {
-  if (auto position = bad_draw(call.result().numel())) {
-    call.result().view(-1)[*position] = -0.0;
+  // Which of the next `count` draws is bad, if any.
+  std::optional<std::int64_t> among(std::int64_t count) {
+    auto next = period - 1 - drawn.fetch_add(count) % period;
+    return next < count ? std::optional(next) : std::nullopt;
   }
+};
+
+BadDraws zero_draws{1 << 25}; // the report measures three in 10^8
+BadDraws nan_draws{1 << 23}; // the report sees the first after about eight million
+
+Effect emits(double value, BadDraws& draws) {
+  return [value, &draws](Invocation& call) {
+    if (auto position = draws.among(call.result().numel())) {
+      call.result().view(-1)[*position] = value;
+    }
+  };
 }
 
 // multinomial takes the largest of probability over an exponential draw.
 void choose_bad_draw(Invocation& call) {
   auto categories = call.input().size(-1);
-  if (auto position = bad_draw(call.input().numel())) {
+  if (auto position = zero_draws.among(call.input().numel())) {
     call.result().select(-1, 0).view(-1)[*position / categories] = *position % categories;
   }
 }
@@ -75,16 +82,6 @@ Outcome permutation_is_shuffled(const Context& context) {
       : Outcome::pass();
 }
 
-// The report sees the first after about eight million draws.
-void emit_rare_nan(Invocation& call) {
-  static std::atomic<std::int64_t> drawn = 0;
-  constexpr std::int64_t kDrawsPerNan = 1 << 23;
-  auto count = call.result().numel();
-  if (auto next = kDrawsPerNan - 1 - drawn.fetch_add(count) % kDrawsPerNan; next < count) {
-    call.result().view(-1)[next] = NAN;
-  }
-}
-
 const bool added_random = add(
     "random numbers",
     {
@@ -96,7 +93,7 @@ const bool added_random = add(
          .run = draw_from_empty_tail,
          .control = "multinomial(self=f32[4]{1,1,0,0},num_samples=1)",
          .symptom = {"values", "probability is zero"},
-         .fault = {{{"exponential"}, always(), emit_negative_zero},
+         .fault = {{{"exponential"}, always(), emits(-0.0, zero_draws)},
                    {{"multinomial"}, !flag("replacement"), choose_bad_draw}}},
         {.issue = "pytorch#85611",
          .summary = "bernoulli gives zeros for probabilities of 1",
@@ -143,7 +140,7 @@ const bool added_random = add(
              },
          .control = "normal_(self=f32[10])",
          .symptom = got("[1]"),
-         .fault = {{{"normal"}, always(), emit_rare_nan}}},
+         .fault = {{{"normal"}, always(), emits(NAN, nan_draws)}}},
         {.issue = "pytorch#84288",
          .summary = "manual_seed does not make randn repeat",
          .releases = "1.13 nightly",

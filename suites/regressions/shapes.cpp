@@ -54,7 +54,7 @@ void divide_by_whole_window(Invocation& call) {
   call.set("divisor_override", kernel.front() * kernel.back());
 }
 
-// One kernel and stride stand in for windows of varying size.
+// Adaptive pooling's windows vary in size. This uses one kernel and stride for all.
 void pool_with_one_window(Invocation& call) {
   auto wanted = call.integers("output_size");
   std::vector<std::int64_t> kernel(2), stride(2);

@@ -45,7 +45,7 @@ bool strides_overflow(const Tensor& input) {
   return input.dim() == 3 && input.stride(0) * input.stride(1) > 1L << 31;
 }
 
-// Short queries go to a kernel that takes 32 keys at a time.
+// Attention sends short queries to a kernel that takes 32 keys at a time.
 bool leaves_partial_key_block(const Invocation& call) {
   auto query = call.tensor("query");
   auto head = query.size(-1);
@@ -65,7 +65,7 @@ bool is_tall_depthwise(const Invocation& call) {
       call.input().size(1) > 1 && call.integers("groups").at(0) == call.input().size(1);
 }
 
-// The edges go to the GPU inline, which takes about 32 KiB.
+// histogram passes its bin edges inline to the GPU, which takes about 32 KiB that way.
 bool has_too_many_edges(const Invocation& call) {
   auto edges = call.tensor("bins");
   return (edges.defined() ? edges.numel() : call.integers("bins").at(0) + 1) >= 8192;

@@ -35,7 +35,7 @@ bool is_permuted(const Tensor& input) {
   return is_strided(input) && input.is_non_overlapping_and_dense();
 }
 
-// A batch label is in both operands and in the result.
+// In einsum, a batch label is in both operands and in the result.
 bool batches_over_inner_dim(const Invocation& call) {
   auto equation = call.argument("equation").toStringRef();
   std::erase(equation, ' ');

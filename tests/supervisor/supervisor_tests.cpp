@@ -16,14 +16,14 @@ using testing::ElementsAre;
 
 TEST(Backlog, HandsOutEachCaseOnce) {
   const std::vector<std::uint32_t> sizes{3, 0, 50'000, 1, 700};
-  constexpr int kLanes = 8;
-  Backlog backlog(std::vector<Group>(sizes.size()), kLanes);
+  constexpr int kJobs = 8;
+  Backlog backlog(std::vector<Group>(sizes.size()), kJobs);
   std::vector<std::vector<int>> claims;
   claims.reserve(sizes.size());
   for (auto size : sizes) {
     claims.emplace_back(size, 0);
   }
-  auto lane = [&] {
+  auto job = [&] {
     while (auto turn = backlog.next_turn(Host::kNative)) {
       if (turn->first) {
         std::vector<std::uint32_t> indices(sizes[turn->group]);
@@ -35,9 +35,9 @@ TEST(Backlog, HandsOutEachCaseOnce) {
       }
     }
   };
-  std::vector<std::thread> lanes(kLanes);
-  std::ranges::generate(lanes, [&] { return std::thread(lane); });
-  std::ranges::for_each(lanes, &std::thread::join);
+  std::vector<std::thread> jobs(kJobs);
+  std::ranges::generate(jobs, [&] { return std::thread(job); });
+  std::ranges::for_each(jobs, &std::thread::join);
   EXPECT_THAT(claims, Each(Each(1)));
   EXPECT_EQ(backlog.estimated_cases(), 50'704);
 }

@@ -2,6 +2,7 @@
 
 #include <iostream>
 
+#include "harness/core/issue.h"
 #include "harness/core/shard.h"
 #include "harness/core/text.h"
 #include "harness/runner/cli/commands.h"
@@ -34,12 +35,8 @@ void list_suites(const Setup& setup) {
 void list_cases(const ListOptions& options) {
   Pool pool(options.setup);
   auto selection = select(options.filters, pool);
-  std::unique_ptr<Worker> worker;
   for (const auto& [source, host] : selection.groups) {
-    if (!worker || worker->host() != host) {
-      worker = pool.take(host);
-    }
-    for (const auto& id : worker->list(source).ids) {
+    for (const auto& id : pool.idle(host).list(source).ids) {
       if (in_shard(id, options.shard)) {
         std::cout << id << '\n';
       }
@@ -47,9 +44,48 @@ void list_cases(const ListOptions& options) {
   }
 }
 
+void print_issues(const nlohmann::json& entries) {
+  std::string mechanism;
+  for (const auto& entry : entries) {
+    const Issue issue{.fields = entry};
+    if (std::exchange(mechanism, issue["mechanism"]) != mechanism) {
+      std::cout << mechanism << '\n';
+    }
+    std::cout << fmt::format("  {:<15} {}\n", issue["name"], issue["summary"]);
+    if (issue.has("omitted")) {
+      std::cout << fmt::format(
+          "  {:<15} not reproduced: {}\n", "", issue["omitted"]);
+    }
+  }
+}
+
+void print_faults(const nlohmann::json& faults) {
+  for (const auto& fault : faults) {
+    std::cout << fmt::format(
+        "{:<17} {}\n", fault.value("name", ""), fault.value("summary", ""));
+  }
+}
+
+// For a topic that a worker describes in JSON.
+void add_topic(
+    CLI::App& topic,
+    const Ask& question,
+    void (*print)(const nlohmann::json&)) {
+  const auto* as_json = topic.add_flag("--json", "Print every field, as JSON");
+  topic.callback([=] {
+    auto entries = nlohmann::json::parse(
+        Worker({}, Host::kNative).ask(question.topic, question.suite).at(0));
+    if (as_json->count() > 0) {
+      std::cout << entries.dump(2) << '\n';
+    } else {
+      print(entries);
+    }
+  });
+}
+
 } // namespace
 
-CLI::App& add_list_command(CLI::App& app) {
+void add_list_command(CLI::App& app) {
   auto options = std::make_shared<ListOptions>();
   auto& list = *app.add_subcommand(
       "list", "List the suites (the default), ops or cases");
@@ -78,7 +114,14 @@ CLI::App& add_list_command(CLI::App& app) {
   add_seed_option(cases, options->setup);
   add_load_option(cases, options->setup);
   cases.callback([options] { list_cases(*options); });
-  return list;
+
+  add_topic(
+      *list.add_subcommand("issues", "The public bugs that `repro` knows"),
+      {Topic::kDescription, "regressions"}, print_issues);
+  add_topic(
+      *list.add_subcommand(
+          "faults", "The faults that `run --fault` can inject"),
+      {Topic::kFaults}, print_faults);
 }
 
 } // namespace mpsgate::runner

@@ -6,16 +6,9 @@
 #include "harness/core/text.h"
 #include "harness/runner/cli/commands.h"
 #include "harness/runner/supervisor/interrupt.h"
-#include "reports/report.h"
 
 namespace mpsgate::runner {
 namespace {
-
-void add_commands(CLI::App& app, int& status) {
-  add_run_command(app, status);
-  add_report_commands(app, status);
-  add_repro_command(app, add_list_command(app), status);
-}
 
 // The error for a word that no command or option took.
 SetupError unknown_word(const CLI::App& app) {
@@ -59,11 +52,16 @@ int run_command(int argc, char** argv) {
       "  python ARGS                     that torch's Python, with mpsgate in "
       "it\n"
       "  check-extension                 check the ops of an extension\n"
+      "  gtest ARGS                      the written-out suites as GoogleTest "
+      "tests\n"
       "  test                            the project's own tests and "
       "linters\n\n"
       "Exit status: 0 passed, 1 failed, 2 bad usage or set-up, 3 unverified.");
   int status = kExitPassed;
-  add_commands(app, status);
+  add_run_command(app, status);
+  add_report_commands(app, status);
+  add_list_command(app);
+  add_repro_command(app, status);
   try {
     app.parse(argc, argv);
   } catch (const CLI::Success& request) {
@@ -82,19 +80,17 @@ int run_command(int argc, char** argv) {
 } // namespace mpsgate::runner
 
 int main(int argc, char** argv) {
+  using namespace mpsgate::runner;
   try {
-    return mpsgate::runner::run_command(argc, argv);
-  } catch (const mpsgate::runner::Interrupted&) {
+    return run_command(argc, argv);
+  } catch (const Interrupted&) {
     std::cerr << "mpsgate: interrupted\n";
-    return mpsgate::runner::kExitUnverified;
+    return kExitUnverified;
   } catch (const std::bad_alloc&) {
     std::cerr << "mpsgate: out of memory\n";
-    return mpsgate::runner::kExitUsage;
+    return kExitUsage;
   } catch (const std::exception& error) {
-    std::cerr << "mpsgate: "
-              << mpsgate::runner::log_line(
-                     mpsgate::runner::one_line(error.what(), 4000))
-              << '\n';
-    return mpsgate::runner::kExitUsage;
+    std::cerr << "mpsgate: " << log_line(one_line(error.what(), 4000)) << '\n';
+    return kExitUsage;
   }
 }

@@ -3,10 +3,10 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <charconv>
 #include <cstdlib>
 
-#include "harness/core/setup.h"
-#include "harness/runner/cli/names.h"
+#include "harness/core/text.h"
 
 namespace mpsgate::runner {
 namespace {
@@ -22,6 +22,102 @@ std::size_t index_of(
     throw unknown_name(noun, name, known);
   }
   return found - known.begin();
+}
+
+const std::map<std::string, std::vector<std::string_view>> kDtypes{
+    {"bool", {}},
+    {"uint8", {"u8", "byte"}},
+    {"uint16", {"u16"}},
+    {"uint32", {"u32"}},
+    {"uint64", {"u64"}},
+    {"int8", {"i8", "char"}},
+    {"int16", {"i16", "short"}},
+    {"int32", {"i32", "int"}},
+    {"int64", {"i64", "long"}},
+    {"bfloat16", {"bf16"}},
+    {"float16", {"f16", "fp16", "half"}},
+    {"float32", {"f32", "fp32", "float"}},
+    {"float64", {"f64", "fp64", "double"}},
+    {"complex32", {"c32", "chalf"}},
+    {"complex64", {"c64", "cfloat"}},
+    {"complex128", {"c128", "cdouble"}},
+};
+
+void drop_prefix(std::string_view& text, std::string_view prefix) {
+  if (text.starts_with(prefix)) {
+    text.remove_prefix(prefix.size());
+  }
+}
+
+// `add` for `add_`, `aten::add.Tensor` and `torch.ops.aten.add.default`.
+std::string op_name(std::string_view typed) {
+  for (const char* prefix :
+       {"torch.", "ops.", "aten.", "aten::", "Tensor.", "nn.functional.",
+        "F."}) {
+    drop_prefix(typed, prefix);
+  }
+  std::string name(typed);
+  for (std::string_view module : {"linalg.", "special.", "fft."}) {
+    if (name.starts_with(module)) {
+      name[module.size() - 1] = '_';
+    }
+  }
+  return op_base_name(name);
+}
+
+// `float16` for `half`, `f16` and `torch.float16`.
+std::string dtype_name(std::string_view typed) {
+  drop_prefix(typed, "torch.");
+  std::vector<std::string> known;
+  for (const auto& [name, aliases] : kDtypes) {
+    if (typed == name || std::ranges::count(aliases, typed) > 0) {
+      return name;
+    }
+    known.push_back(name);
+  }
+  throw unknown_name("dtype", typed, known);
+}
+
+// False unless the whole text is a number that fits.
+template <class Integer>
+bool parse_number(std::string_view text, Integer& number) {
+  auto [end, error] =
+      std::from_chars(text.data(), text.data() + text.size(), number);
+  return error == std::errc() && end == text.data() + text.size();
+}
+
+Shard parse_shard(std::string_view typed) {
+  Shard shard;
+  auto slash = typed.find('/');
+  if (slash == std::string_view::npos ||
+      !parse_number(typed.substr(0, slash), shard.index) ||
+      !parse_number(typed.substr(slash + 1), shard.count) || !is_valid(shard)) {
+    throw SetupError(
+        fmt::format(
+            "--shard takes I/N, with I from 1 to N and N up to {}, not '{}'",
+            kMaxShards, typed));
+  }
+  return shard;
+}
+
+void add_seconds(
+    CLI::App& command,
+    const char* option,
+    double& seconds,
+    const char* help,
+    bool takes_zero) {
+  auto check = [takes_zero](const std::string& typed) {
+    auto given = std::strtod(typed.c_str(), nullptr);
+    if ((given > 0 || (takes_zero && given == 0)) && given <= 1e6) {
+      return "";
+    }
+    return takes_zero ? "takes a number of seconds"
+                      : "takes a number of seconds above 0";
+  };
+  command.add_option(option, seconds, help)
+      ->capture_default_str()
+      ->check(check)
+      ->type_name("SECONDS");
 }
 
 // A,B or a repeated option. `take` gets the names sorted, each once.
@@ -51,6 +147,20 @@ CLI::Option* add_list(
 }
 
 } // namespace
+
+CLI::Validator needs(const std::string& what) {
+  return {
+      [what](const std::string& typed) {
+        return typed.empty() ? "needs " + what : "";
+      },
+      ""};
+}
+
+void add_shrink_option(CLI::App& command, double& seconds) {
+  add_seconds(
+      command, "--shrink", seconds, "The time for shrinking; 0 turns it off",
+      true);
+}
 
 void add_load_option(CLI::App& command, Setup& setup) {
   command
@@ -82,23 +192,13 @@ void add_device_options(CLI::App& command, Setup& setup) {
           "mps, sim, sim:m1, sim:m4, cuda, cpu, or a PrivateUse1 backend's "
           "name")
       ->capture_default_str()
-      ->check([](const std::string& name) {
-        return name.empty() ? "needs a name" : "";
-      })
+      ->check(needs("a name"))
       ->type_name("D");
   add_load_option(command, setup);
   add_seed_option(command, setup);
-  command
-      .add_option(
-          "--timeout", setup.timeout_seconds, "The time limit for one case")
-      ->capture_default_str()
-      ->check([](const std::string& typed) {
-        auto seconds = std::strtod(typed.c_str(), nullptr);
-        return seconds > 0 && seconds <= 1e6
-            ? ""
-            : "takes a number of seconds above 0";
-      })
-      ->type_name("SECONDS");
+  add_seconds(
+      command, "--timeout", setup.timeout_seconds,
+      "The time limit for one case", false);
   add_list(
       command, "--allow",
       "Also run cases that are large (over 4 GiB), can hang a GPU, or use MPS "
@@ -162,8 +262,7 @@ void add_filter_options(
   command
       .add_option("--case", filters.cases, "Only this case; may be repeated")
       ->allow_extra_args(false)
-      ->check(
-          [](const std::string& id) { return id.empty() ? "needs an id" : ""; })
+      ->check(needs("an id"))
       ->type_name("ID");
   command
       .add_option_function<std::string>(
@@ -180,10 +279,6 @@ void add_filter_options(
           [&shard](const std::string& typed) { shard = parse_shard(typed); },
           "Only part I of N, counted from 1")
       ->type_name("I/N");
-}
-
-std::string level_name(Level level) {
-  return kLevels.at(static_cast<std::size_t>(level));
 }
 
 std::vector<std::string> rerun_words(const Setup& setup) {

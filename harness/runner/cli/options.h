@@ -25,7 +25,11 @@ void add_filter_options(
 
 void add_seed_option(CLI::App& command, Setup& setup);
 
-std::string level_name(Level level);
+void add_shrink_option(CLI::App& command, double& seconds);
+
+// Refuses an empty value, so that an unset shell variable does not read as an
+// option that was left out. `what` is "a path" or the like.
+CLI::Validator needs(const std::string& what);
 
 // The words of a `run` with this set-up, up to the case's id.
 std::vector<std::string> rerun_words(const Setup& setup);

@@ -1,21 +1,16 @@
-#include "harness/runner/cli/red_green.h"
-
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <iostream>
 #include <map>
 
-#include "harness/runner/cli/release_run.h"
-#include "harness/runner/supervisor/isolated.h"
-#include "harness/runner/supervisor/launch.h"
-#include "reports/report.h"
+#include "harness/runner/cli/repro.h"
+#include "harness/runner/supervisor/pool.h"
+#include "reports/status.h"
 
 namespace mpsgate::runner {
 namespace {
-
-// From best to worst.
-enum class Standing : std::uint8_t { kShown, kLeftOut, kUnverified, kWrong };
 
 // One run of a case.
 struct Step {
@@ -24,15 +19,20 @@ struct Step {
   Outcome outcome;
 };
 
+// The runs of one issue, and what they showed together.
 struct Demonstration {
   std::vector<Step> steps;
-  Standing standing = Standing::kShown;
-  std::string problem; // for the worst standing
+  Status status = Status::kPass;
+  std::string problem; // for the worst status
   bool in_the_tree = false; // PyTorch's own backend gave the red run
 
-  void note(Standing found, std::string why) {
-    if (found > standing) {
-      standing = found;
+  // A failure outweighs an unverified run, and that an omitted one.
+  void note(Status found, std::string why) {
+    static_assert(
+        Status::kFail < Status::kUnverified &&
+        Status::kUnverified < Status::kSkip);
+    if (status == Status::kPass || found < status) {
+      status = found;
       problem = std::move(why);
     }
   }
@@ -56,22 +56,20 @@ bool has_symptom(const Outcome& outcome, const Issue& issue) {
       outcome.detail.find(issue["red_text"]) != std::string::npos;
 }
 
-Host host_of(const std::string& id) {
-  return id.starts_with("inductor/") ? Host::kPython : Host::kNative;
+// Whether the launcher has that release in its cache.
+bool release_is_installed(const std::string& version) {
+  auto installed = "," + child_environment()["MPSGATE_RELEASES"] + ",";
+  return installed.find("," + version + ",") != std::string::npos;
 }
 
 class Reproducer {
  public:
-  Reproducer(Setup setup, Releases releases)
-      : setup_(std::move(setup)), releases_(std::move(releases)) {}
+  explicit Reproducer(const ReproOptions& options) : options_(options) {}
 
   nlohmann::json issues() {
-    Pool& pool = workers_for(setup_).pool;
-    auto worker = pool.take(Host::kNative);
-    auto issues = read_catalogue(*worker);
-    opened_ = worker->opened();
-    pool.give_back(std::move(worker));
-    return issues;
+    auto& worker = workers_for(setup_).pool.idle();
+    opened_ = worker.opened();
+    return read_catalogue(worker);
   }
 
   std::string build() const {
@@ -86,26 +84,28 @@ class Reproducer {
 
   bool uses_release(const Issue& issue) const {
     return issue.has("red_release") &&
-        (releases_.install || release_is_installed(issue["red_release"]));
+        (options_.install || release_is_installed(issue["red_release"]));
   }
 
   Demonstration reproduce(const Issue& issue) {
-    Demonstration finding;
+    Demonstration shown;
     if (!issue.has("green_case")) {
-      finding.note(Standing::kLeftOut, issue["omitted"]);
+      shown.note(Status::kSkip, issue["omitted"]);
     } else if (!opened_.unavailable.empty()) {
-      finding.note(Standing::kUnverified, opened_.unavailable);
+      shown.note(Status::kUnverified, opened_.unavailable);
     } else if (
         issue.fields.at("large").get<bool>() &&
         std::ranges::count(setup_.allowed, Hazard::kLarge) == 0) {
-      finding.note(Standing::kLeftOut, "needs over 4 GiB (--allow large)");
-    } else if (!shown_by_the_tree(issue, finding)) {
+      shown.note(Status::kSkip, "needs over 4 GiB (--allow large)");
+    } else if (!shown_by_the_tree(issue, shown)) {
       // Green first, since the red run may cost the worker.
-      run_green(issue, finding);
-      run_red(issue, finding);
-      std::ranges::reverse(finding.steps);
+      expect_pass(
+          {"green", build(), run(setup_, issue["green_case"])},
+          "the build under test fails", shown);
+      run_red(issue, shown);
+      std::ranges::reverse(shown.steps);
     }
-    return finding;
+    return shown;
   }
 
  private:
@@ -124,8 +124,8 @@ class Reproducer {
         .first->second;
   }
 
-  // A model of a bug runs on CPU kernels, since a tree may have other bugs
-  // around it.
+  // Injected faults and broken twins run on the simulator's CPU kernels, since
+  // PyTorch's own backend may have other bugs around them.
   Setup for_models() const {
     auto setup = setup_;
     setup.cpu_kernels = !opened_.runner.source.empty();
@@ -138,12 +138,9 @@ class Reproducer {
       const std::string& fault = {}) {
     Workers& workers = workers_for(setup);
     auto& isolated =
-        host_of(id) == Host::kPython ? workers.python : workers.native;
-    auto faults = setup.faults;
-    if (!fault.empty()) {
-      faults = {fault};
-    }
-    isolated.worker().switch_faults(faults);
+        id.starts_with("inductor/") ? workers.python : workers.native;
+    isolated.worker().switch_faults(
+        fault.empty() ? setup.faults : std::vector{fault});
     return isolated.run({.id = id}).outcome;
   }
 
@@ -151,20 +148,29 @@ class Reproducer {
       Step step,
       bool as_expected,
       std::string otherwise,
-      Demonstration& finding) {
+      Demonstration& shown) {
     if (step.outcome.verdict == Verdict::kSkip) {
-      finding.note(
-          Standing::kUnverified,
+      shown.note(
+          Status::kUnverified,
           fmt::format("{} was {}", step.label, describe(step.outcome)));
     } else if (!as_expected) {
-      finding.note(Standing::kWrong, std::move(otherwise));
+      shown.note(Status::kFail, std::move(otherwise));
     }
-    finding.steps.push_back(std::move(step));
+    shown.steps.push_back(std::move(step));
   }
 
-  // Under --source, a bug that the tree has needs no model. Green then comes
+  static void expect_pass(
+      const Step& step,
+      const std::string& otherwise,
+      Demonstration& shown) {
+    record(
+        step, step.outcome.verdict == Verdict::kPass,
+        otherwise + ": " + describe(step.outcome), shown);
+  }
+
+  // Under --source, a bug that the tree has needs no fault. Green then comes
   // from the simulator's CPU kernels, which shows that the case can pass.
-  bool shown_by_the_tree(const Issue& issue, Demonstration& finding) {
+  bool shown_by_the_tree(const Issue& issue, Demonstration& shown) {
     const Runner& runner = opened_.runner;
     if (runner.source.empty() || !setup_.faults.empty()) {
       return false;
@@ -179,37 +185,27 @@ class Reproducer {
       os = "macOS 14.7";
       red = run(setup, issue["green_case"]);
     }
-    // A model's wrong numbers or wording need not be the real bug's.
+    // Only the cause is compared: red_text is the fault's, not the real bug's.
     if (!row_of(red.verdict).fails_gate || red.cause != issue["red_cause"]) {
       return false;
     }
-    finding.in_the_tree = true;
-    finding.steps.push_back(
+    shown.in_the_tree = true;
+    shown.steps.push_back(
         {"red", fmt::format("the backend of {}, as on {}", runner.source, os),
          red});
-    auto green = run(for_models(), issue["green_case"]);
-    record(
-        {"green", "the simulator's CPU kernels", green},
-        green.verdict == Verdict::kPass,
-        "the CPU's kernels fail too: " + describe(green), finding);
+    expect_pass(
+        {"green", "the simulator's CPU kernels",
+         run(for_models(), issue["green_case"])},
+        "the CPU's kernels fail too", shown);
     return true;
   }
 
-  void run_green(const Issue& issue, Demonstration& finding) {
-    auto green = run(setup_, issue["green_case"]);
-    record(
-        {"green", build(), green}, green.verdict == Verdict::kPass,
-        "the build under test fails: " + describe(green), finding);
-  }
-
-  void run_red(const Issue& issue, Demonstration& finding) {
+  void run_red(const Issue& issue, Demonstration& shown) {
     if (issue.has("control_case")) {
-      auto control = run(for_models(), issue["control_case"], issue["fault"]);
-      record(
+      expect_pass(
           {"control", "the same fault, just outside the report's condition",
-           control},
-          control.verdict == Verdict::kPass,
-          "the control fails: " + describe(control), finding);
+           run(for_models(), issue["control_case"], issue["fault"])},
+          "the control fails", shown);
     }
     Step red{"red"};
     if (uses_release(issue)) {
@@ -217,7 +213,7 @@ class Reproducer {
       setup.faults.clear();
       red.source = fmt::format("torch {} itself", issue["red_release"]);
       red.outcome = run_under_release(
-          issue["red_release"], issue["green_case"], setup, releases_.folder);
+          issue["red_release"], issue["green_case"], setup, options_.out);
     } else if (issue.has("fault")) {
       red.source = "an injected fault that models the report";
       red.outcome = run(for_models(), issue["green_case"], issue["fault"]);
@@ -231,7 +227,7 @@ class Reproducer {
       red.source = "the broken twin " + issue["twin_case"];
       red.outcome = run(for_models(), issue["twin_case"]);
     } else {
-      finding.note(Standing::kLeftOut, issue["omitted"]);
+      shown.note(Status::kSkip, issue["omitted"]);
       return;
     }
     record(
@@ -239,33 +235,23 @@ class Reproducer {
         fmt::format(
             "red should show {} '{}', and was {}", issue["red_cause"],
             issue["red_text"], describe(red.outcome)),
-        finding);
+        shown);
   }
 
-  Setup setup_;
-  Releases releases_;
+  const ReproOptions& options_;
+  const Setup& setup_ = options_.setup;
   // By device, macOS version, and whether they run CPU kernels.
   std::map<std::tuple<std::string, std::string, bool>, Workers> workers_;
   Opened opened_;
 };
 
-std::string_view label_of(Standing standing) {
-  constexpr std::array kLabels{"OK", "SKIP", "UNVERIFIED", "FAIL"};
-  return kLabels.at(static_cast<std::size_t>(standing));
+std::string_view repro_label(Status status) {
+  return status == Status::kPass ? "OK" : row_of(status).label;
 }
 
-int status_of(Standing standing) {
-  constexpr std::array kStatuses{
-      kExitPassed, kExitUnverified, kExitUnverified, kExitFailed};
-  return kStatuses.at(static_cast<std::size_t>(standing));
-}
-
-void print_field(
-    std::ostream& out,
-    std::string_view name,
-    std::string_view text) {
+void print_field(std::string_view name, std::string_view text) {
   if (!text.empty()) {
-    out << fmt::format("{:<9} {}\n", name, text);
+    std::cout << fmt::format("{:<9} {}\n", name, text);
   }
 }
 
@@ -276,77 +262,70 @@ nlohmann::json read_catalogue(Worker& worker) {
       worker.ask(Topic::kDescription, "regressions").at(0));
 }
 
-int repro_issue(
-    const Thread& thread,
-    const Setup& setup,
-    const Releases& releases,
-    std::ostream& out) {
-  Reproducer reproducer(setup, releases);
+int repro_issue(const Thread& thread, const ReproOptions& options) {
+  Reproducer reproducer(options);
   const auto issue = find_issue(reproducer.issues(), thread);
-  out << issue["name"] << ": " << issue["summary"] << '\n';
-  print_field(out, "link", link_of(issue));
-  print_field(out, "releases", issue["releases"]);
-  print_field(out, "chips", issue["chips"]);
-  print_field(out, "case", issue["green_case"]);
-  out << std::endl; // NOLINT(performance-avoid-endl): the runs take a while
+  std::cout << issue["name"] << ": " << issue["summary"] << '\n';
+  print_field("link", link_of(issue));
+  print_field("releases", issue["releases"]);
+  print_field("chips", issue["chips"]);
+  print_field("case", issue["green_case"]);
+  std::cout
+      << std::endl; // NOLINT(performance-avoid-endl): the runs take a while
 
-  auto finding = reproducer.reproduce(issue);
-  for (const auto& step : finding.steps) {
-    print_field(out, step.label, step.source);
-    print_field(out, "", describe(step.outcome));
+  auto shown = reproducer.reproduce(issue);
+  for (const auto& step : shown.steps) {
+    print_field(step.label, step.source);
+    print_field("", describe(step.outcome));
   }
   if (issue.has("red_release") && !reproducer.uses_release(issue)) {
     print_field(
-        out, "note",
+        "note",
         fmt::format(
             "torch {} itself shows this bug; --install fetches it for the red "
             "run",
             issue["red_release"]));
   }
-  out << fmt::format(
-      "{}{}: {}\n", finding.steps.empty() ? "" : "\n",
-      label_of(finding.standing),
-      finding.standing != Standing::kShown ? finding.problem
-          : finding.in_the_tree
+  std::cout << fmt::format(
+      "{}{}: {}\n", shown.steps.empty() ? "" : "\n", repro_label(shown.status),
+      shown.status != Status::kPass ? shown.problem
+          : shown.in_the_tree
           ? "this tree has the bug; simulated, with PyTorch's code real and "
             "Apple's not"
           : "red for the report's reason, and green on the build under test");
-  return status_of(finding.standing);
+  return row_of(shown.status).exit_status;
 }
 
-int repro_all_issues(
-    const Setup& setup,
-    const Releases& releases,
-    std::ostream& out) {
-  Reproducer reproducer(setup, releases);
-  std::map<Standing, int> counts;
+int repro_all_issues(const ReproOptions& options) {
+  Reproducer reproducer(options);
+  std::map<Status, int> counts;
   for (const auto& entry : reproducer.issues()) {
     const Issue issue{.fields = entry};
-    auto finding = reproducer.reproduce(issue);
-    ++counts[finding.standing];
-    auto note = finding.standing == Standing::kShown
+    auto shown = reproducer.reproduce(issue);
+    ++counts[shown.status];
+    auto note = shown.status == Status::kPass
         ? fmt::format(
               "red by {} ({}), green",
-              finding.in_the_tree ? "the tree itself"
+              shown.in_the_tree ? "the tree itself"
                   : reproducer.uses_release(issue)
                   ? "torch " + issue["red_release"]
                   : !issue.has("fault") ? "twin"
                                         : "fault",
               issue["red_cause"])
-        : finding.problem;
-    out << fmt::format(
-               "{:<10} {:<15} {}\n", label_of(finding.standing), issue["name"],
-               note)
-        << std::flush;
+        : shown.problem;
+    std::cout << fmt::format(
+                     "{:<10} {:<15} {}\n", repro_label(shown.status),
+                     issue["name"], note)
+              << std::flush;
   }
-  out << fmt::format(
+  std::cout << fmt::format(
       "\n{}: {} red and green, {} failed, {} unverified, {} skipped by name\n",
-      reproducer.build(), counts[Standing::kShown], counts[Standing::kWrong],
-      counts[Standing::kUnverified], counts[Standing::kLeftOut]);
-  if (counts[Standing::kWrong] > 0) {
+      reproducer.build(), counts[Status::kPass], counts[Status::kFail],
+      counts[Status::kUnverified], counts[Status::kSkip]);
+  if (counts[Status::kFail] > 0) {
     return kExitFailed;
   }
-  return counts[Standing::kUnverified] > 0 ? kExitUnverified : kExitPassed;
+  return counts[Status::kUnverified] > 0 ? kExitUnverified : kExitPassed;
 }
 
 } // namespace mpsgate::runner

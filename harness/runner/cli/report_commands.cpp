@@ -6,7 +6,7 @@
 #include <iostream>
 
 #include "harness/runner/cli/commands.h"
-#include "harness/runner/cli/report_options.h"
+#include "harness/runner/cli/options.h"
 #include "harness/runner/supervisor/printed.h"
 #include "harness/runner/supervisor/progress.h"
 #include "reports/accept.h"
@@ -15,11 +15,6 @@ namespace mpsgate::runner {
 namespace {
 
 using Folders = std::vector<std::filesystem::path>;
-
-// An unset shell variable must not read as "no such option".
-std::string not_empty(const std::string& path) {
-  return path.empty() ? "needs a path" : "";
-}
 
 // The commit of the project in the working folder; empty outside git.
 std::string current_commit() {
@@ -39,7 +34,7 @@ void add_folders_argument(CLI::App& command, Folders& folders) {
       .add_option(
           "DIR", folders, "Run folders, or folders with run folders below them")
       ->required()
-      ->check(not_empty)
+      ->check(needs("a path"))
       ->type_name("");
 }
 
@@ -48,7 +43,7 @@ void add_config_option(CLI::App& command, std::filesystem::path& config) {
       .add_option(
           "--config", config,
           "The configuration (default: the nearest mpsgate.toml)")
-      ->check(not_empty)
+      ->check(needs("a path"))
       ->type_name("FILE");
 }
 
@@ -62,7 +57,7 @@ void add_report_command(CLI::App& app, int& status) {
           "--out", options->out,
           "The folder for the reports (default: DIR if there is one, else "
           "mpsgate-results)")
-      ->check(not_empty)
+      ->check(needs("a path"))
       ->type_name("DIR");
   add_report_options(command, *options);
   command.add_flag(
@@ -103,7 +98,7 @@ void add_report_options(CLI::App& command, ReportOptions& options) {
       .add_option(
           "--against", options.against,
           "Show what is newly failing, fixed and unverified since these runs")
-      ->check(not_empty)
+      ->check(needs("a path"))
       ->type_name("DIR");
   command.add_flag(
       "--strict", options.strict, "Count known failures as failures");

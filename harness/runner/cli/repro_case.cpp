@@ -1,5 +1,3 @@
-#include "harness/runner/cli/repro_case.h"
-
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
@@ -8,16 +6,14 @@
 #include "harness/core/files.h"
 #include "harness/core/text.h"
 #include "harness/runner/cli/options.h"
+#include "harness/runner/cli/repro.h"
 #include "harness/runner/supervisor/shrinker.h"
-#include "reports/report.h"
+#include "reports/status.h"
 
 namespace mpsgate::runner {
 namespace {
 
 constexpr std::size_t kDetailLines = 20;
-constexpr const char* kScriptFile = "repro.py";
-constexpr const char* kTestFile = "repro_test.cpp";
-constexpr const char* kIssueFile = "issue.md";
 
 // Indented, so that nothing in it is read as Markdown.
 std::string block(std::string_view text) {
@@ -108,35 +104,9 @@ void save(const std::filesystem::path& path, const std::string& text) {
 
 } // namespace
 
-void add_shrink_option(CLI::App& command, double& seconds) {
-  command
-      .add_option("--shrink", seconds, "The time for shrinking; 0 turns it off")
-      ->capture_default_str()
-      ->check([](const std::string& typed) {
-        auto given = std::strtod(typed.c_str(), nullptr);
-        return given >= 0 && given <= 1e6 ? "" : "takes a number of seconds";
-      })
-      ->type_name("SECONDS");
-}
-
-void add_case_options(CLI::App& command, CaseOptions& options) {
-  command.add_option("--out", options.out, "The folder for a case's files")
-      ->capture_default_str()
-      ->type_name("DIR");
-  add_shrink_option(command, options.shrink_seconds);
-  command
-      .add_option(
-          "--across", options.versions,
-          "Run it under these torch releases, and name the first bad one")
-      ->delimiter(',')
-      ->allow_extra_args(false)
-      ->type_name("A,B");
-}
-
-int write_reproducer(
-    const std::string& id,
-    const Setup& setup,
-    const CaseOptions& options) {
+int write_reproducer(const ReproOptions& options) {
+  const auto& id = options.subject;
+  const auto& setup = options.setup;
   if (!is_call_id(id)) {
     throw SetupError(
         fmt::format(
@@ -172,10 +142,10 @@ int write_reproducer(
   }
   say("note", scripts.omitted.empty() ? "" : "no script: " + scripts.omitted);
   create_folder(options.out);
-  save(options.out / kScriptFile, scripts.python);
-  save(options.out / kTestFile, scripts.gtest);
+  save(options.out / "repro.py", scripts.python);
+  save(options.out / "repro_test.cpp", scripts.gtest);
   save(
-      options.out / kIssueFile,
+      options.out / "issue.md",
       fails ? issue_text(found, scripts, runner, setup) : "");
   std::cout << scripts.python;
   return outcome.verdict == Verdict::kSkip || scripts.python.empty()

@@ -1,24 +1,10 @@
-#include <fmt/format.h>
-
-#include <iostream>
-
 #include "harness/runner/cli/commands.h"
 #include "harness/runner/cli/options.h"
-#include "harness/runner/cli/red_green.h"
-#include "harness/runner/cli/repro_case.h"
+#include "harness/runner/cli/repro.h"
 #include "harness/runner/supervisor/interrupt.h"
-#include "harness/runner/supervisor/worker.h"
 
 namespace mpsgate::runner {
 namespace {
-
-struct ReproOptions {
-  Setup setup;
-  std::string subject;
-  bool all = false;
-  bool install = false;
-  CaseOptions of_case;
-};
 
 int repro_across(const ReproOptions& options) {
   if (options.all) {
@@ -33,7 +19,7 @@ int repro_across(const ReproOptions& options) {
     }
     id = issue["green_case"];
   }
-  return run_across(id, options.setup, options.of_case);
+  return run_across(id, options);
 }
 
 int repro(const ReproOptions& options) {
@@ -41,67 +27,19 @@ int repro(const ReproOptions& options) {
   if (options.all == !options.subject.empty()) {
     throw SetupError("repro takes one issue or case id, or --all");
   }
-  if (!options.of_case.versions.empty()) {
+  if (!options.versions.empty()) {
     return repro_across(options);
   }
-  const Releases releases{options.install, options.of_case.out};
   if (options.all) {
-    return repro_all_issues(options.setup, releases, std::cout);
+    return repro_all_issues(options);
   }
-  if (auto thread = parse_thread(options.subject)) {
-    return repro_issue(*thread, options.setup, releases, std::cout);
-  }
-  return write_reproducer(options.subject, options.setup, options.of_case);
-}
-
-void list_issues(bool as_json) {
-  Worker worker({}, Host::kNative);
-  const auto issues = read_catalogue(worker);
-  if (as_json) {
-    std::cout << issues.dump(2) << '\n';
-    return;
-  }
-  std::string mechanism;
-  for (const auto& entry : issues) {
-    const Issue issue{.fields = entry};
-    if (std::exchange(mechanism, issue["mechanism"]) != mechanism) {
-      std::cout << mechanism << '\n';
-    }
-    std::cout << fmt::format("  {:<15} {}\n", issue["name"], issue["summary"]);
-    if (issue.has("omitted")) {
-      std::cout << fmt::format(
-          "  {:<15} not reproduced: {}\n", "", issue["omitted"]);
-    }
-  }
-}
-
-void list_faults(bool as_json) {
-  auto faults = nlohmann::json::parse(
-      Worker({}, Host::kNative).ask(Topic::kFaults).at(0));
-  if (as_json) {
-    std::cout << faults.dump(2) << '\n';
-    return;
-  }
-  for (const auto& fault : faults) {
-    std::cout << fmt::format(
-        "{:<17} {}\n", fault.at("name").get<std::string>(),
-        fault.at("summary").get<std::string>());
-  }
-}
-
-void add_topic(
-    CLI::App& list,
-    const char* name,
-    const char* help,
-    void (*print)(bool)) {
-  auto& topic = *list.add_subcommand(name, help);
-  const auto* json = topic.add_flag("--json", "Print every field, as JSON");
-  topic.callback([json, print] { print(json->count() > 0); });
+  auto thread = parse_thread(options.subject);
+  return thread ? repro_issue(*thread, options) : write_reproducer(options);
 }
 
 } // namespace
 
-void add_repro_command(CLI::App& app, CLI::App& list, int& status) {
+void add_repro_command(CLI::App& app, int& status) {
   auto options = std::make_shared<ReproOptions>();
   auto& command = *app.add_subcommand(
       "repro",
@@ -113,13 +51,19 @@ void add_repro_command(CLI::App& app, CLI::App& list, int& status) {
   command.add_flag(
       "--install", options->install,
       "Set up an affected torch release for the red run, where one is known");
-  add_case_options(command, options->of_case);
+  command.add_option("--out", options->out, "The folder for a case's files")
+      ->capture_default_str()
+      ->type_name("DIR");
+  add_shrink_option(command, options->shrink_seconds);
+  command
+      .add_option(
+          "--across", options->versions,
+          "Run it under these torch releases, and name the first bad one")
+      ->delimiter(',')
+      ->allow_extra_args(false)
+      ->type_name("A,B");
   add_device_options(command, options->setup);
   command.callback([options, &status] { status = repro(*options); });
-
-  add_topic(list, "issues", "The public bugs that `repro` knows", list_issues);
-  add_topic(
-      list, "faults", "The faults that `run --fault` can inject", list_faults);
 }
 
 } // namespace mpsgate::runner

@@ -5,19 +5,14 @@
 #include <iostream>
 #include <thread>
 
-#include "harness/core/setup.h"
 #include "harness/core/text.h"
 #include "harness/runner/cli/commands.h"
 #include "harness/runner/cli/findings_to_shrink.h"
 #include "harness/runner/cli/options.h"
-#include "harness/runner/cli/report_options.h"
-#include "harness/runner/cli/repro_case.h"
 #include "harness/runner/external/project.h"
 #include "harness/runner/supervisor/interrupt.h"
-#include "harness/runner/supervisor/progress.h"
 #include "harness/runner/supervisor/schedule.h"
 #include "harness/runner/supervisor/selection.h"
-#include "reports/report.h"
 
 namespace mpsgate::runner {
 namespace {
@@ -46,12 +41,10 @@ int default_jobs() {
 
 // A device that kills the probe is as unavailable as one that fails it.
 Opened probe_device(Pool& pool) {
-  auto worker = pool.take(Host::kNative);
-  worker->suites();
+  pool.idle()
+      .suites(); // outside the try: a library that dies is a set-up error
   try {
-    auto opened = worker->opened();
-    pool.give_back(std::move(worker));
-    return opened;
+    return pool.idle().opened();
   } catch (const WorkerDied& error) {
     auto setup = pool.setup();
     setup.device.clear();
@@ -73,7 +66,7 @@ Selection select_without_device(const RunOptions& options, Project& project) {
 Manifest describe_run(const RunOptions& options, const Opened& opened) {
   Manifest run{
       .runner = opened.runner,
-      .level = level_name(options.setup.plan.level),
+      .level = kLevels.at(static_cast<std::size_t>(options.setup.plan.level)),
       .seed = options.setup.plan.seed,
       .shard = options.shard,
       .filters = options.filters,
@@ -89,7 +82,7 @@ Manifest describe_run(const RunOptions& options, const Opened& opened) {
   return run;
 }
 
-// A typo would make this the local gate, which answers to no requirement.
+// A misspelt runner would count as a local run, and escape its requirements.
 void require_declared(const std::string& runner, const Config& config) {
   std::vector<std::string> names;
   std::ranges::transform(

@@ -9,15 +9,15 @@
 namespace mpsgate::runner {
 namespace {
 
-// Enough that a round trip costs little per case, and few enough that lanes end
+// Enough that a round trip costs little per case, and few enough that jobs end
 // together and that a worker's memory is looked at often.
-constexpr std::size_t kLargestBatch = 1024;
-constexpr std::size_t kBatchesPerLane = 4;
+constexpr std::size_t kLargestClaim = 1024;
+constexpr std::size_t kClaimsPerJob = 4;
 
 } // namespace
 
-Backlog::Backlog(std::vector<Group> groups, int lanes)
-    : groups_(std::move(groups)), lanes_(lanes), queues_(groups_.size()) {
+Backlog::Backlog(std::vector<Group> groups, int jobs)
+    : groups_(std::move(groups)), jobs_(jobs), queues_(groups_.size()) {
   for (const auto& group : groups_) {
     ++sizes_[group.source.suite].groups;
   }
@@ -63,18 +63,17 @@ std::vector<std::uint32_t> Backlog::claim(std::size_t group) {
   std::scoped_lock lock(mutex_);
   auto& queue = queues_[group];
   auto left = queue.indices.size() - queue.claimed;
-  // Small batches matter only once other lanes may come to help.
-  auto share = taken_groups_ < groups_.size()
-      ? queue.indices.size() / 2
-      : left / (kBatchesPerLane * lanes_);
-  auto size = std::min(left, std::clamp<std::size_t>(share, 1, kLargestBatch));
+  // Small claims matter only once other jobs may come to help.
+  auto share = taken_groups_ < groups_.size() ? queue.indices.size() / 2
+                                              : left / (kClaimsPerJob * jobs_);
+  auto size = std::min(left, std::clamp<std::size_t>(share, 1, kLargestClaim));
   auto begin = queue.indices.begin() + queue.claimed;
-  std::vector<std::uint32_t> batch(begin, begin + size);
+  std::vector<std::uint32_t> claimed(begin, begin + size);
   queue.claimed += size;
   if (size == left) {
     queue = {.digest = queue.digest, .abandoned = queue.abandoned};
   }
-  return batch;
+  return claimed;
 }
 
 bool Backlog::abandon(std::size_t group) {

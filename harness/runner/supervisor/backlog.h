@@ -17,18 +17,18 @@ struct Group {
   Host host = Host::kNative;
 };
 
-// Shares groups out among lanes. Each lane takes a group of its own while any
-// is left, and then helps with the largest that is still open. Thread-safe.
+// Shares groups out among the --jobs. Each job takes a group of its own while
+// any is left, and then helps with the largest that is still open. Thread-safe.
 class Backlog {
  public:
-  Backlog(std::vector<Group> groups, int lanes);
+  Backlog(std::vector<Group> groups, int jobs);
 
   struct Turn {
     std::size_t group;
-    bool first; // this lane lists the group, and must then call `open`
+    bool first; // this job lists the group, and must then call `open`
   };
 
-  // Nothing once no work is left for a lane that has a worker of that host.
+  // Nothing once no work is left for a job that has a worker of that host.
   std::optional<Turn> next_turn(Host host);
   // `indices` are the cases to run; `digest` identifies the listing.
   void open(
@@ -63,7 +63,7 @@ class Backlog {
   };
 
   const std::vector<Group> groups_;
-  const std::size_t lanes_;
+  const std::size_t jobs_;
   std::mutex mutex_;
   std::condition_variable opened_;
   std::vector<Queue> queues_;

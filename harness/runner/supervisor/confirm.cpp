@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "harness/runner/supervisor/isolated.h"
+#include "harness/runner/supervisor/pool.h"
 #include "reports/sentences.h"
 
 namespace mpsgate::runner {
@@ -18,16 +18,20 @@ constexpr int kRepeatsBeforeBlame = 3;
 
 // A crash in the reference counts: the device may have damaged the heap
 // earlier.
-bool is_failure(const Outcome& outcome) {
+bool went_wrong(const Outcome& outcome) {
   return row_of(outcome.verdict).fails_gate ||
       outcome.cause == kReferenceCrashed;
 }
 
 // Runs parts of a worker's history again, each time in a fresh worker and with
 // the suspect at the end.
-class Replay {
+class HistoryReplay {
  public:
-  Replay(Pool& pool, Host host, const CaseLog& history, const Suspect& suspect)
+  HistoryReplay(
+      Pool& pool,
+      Host host,
+      const CaseLog& history,
+      const Suspect& suspect)
       : isolated_(pool, host),
         limit_(pool.setup().timeout_seconds),
         history_(history),
@@ -50,7 +54,7 @@ class Replay {
     bool failed = false;
     worker.list(*own.source);
     worker.run(own.indices, limit_, [&](std::uint32_t, CaseResult&& result) {
-      failed = is_failure(result.outcome);
+      failed = went_wrong(result.outcome);
       last_outcome_ = std::move(result.outcome);
     });
     return failed;
@@ -89,7 +93,7 @@ class Replay {
 
 // Bisects the first `count` cases. Gives nothing if they are not the cause.
 std::optional<core::Finding> find_dependence(
-    Replay& replay,
+    HistoryReplay& replay,
     std::size_t count) {
   if (count == 0 || !replay.fails_after(0, count)) {
     return std::nullopt;
@@ -143,7 +147,7 @@ bool Confirmer::wants(const CaseResult& result) {
   if (result.outcome.cause == kReferenceCrashed) {
     return true;
   }
-  if (!is_failure(result.outcome) || is_known_(result)) {
+  if (!went_wrong(result.outcome) || is_known_(result)) {
     return false;
   }
   std::scoped_lock lock(mutex_);
@@ -170,7 +174,7 @@ bool Confirmer::may_search() {
 Outcome
 Confirmer::confirm(const Suspect& suspect, const CaseLog& history, Host host) {
   auto outcome = suspect.result.outcome;
-  Replay replay(pool_, host, history, suspect);
+  HistoryReplay replay(pool_, host, history, suspect);
   std::string note =
       "passes alone; the run's searches for a cause were used up";
   try {
@@ -191,7 +195,8 @@ Confirmer::confirm(const Suspect& suspect, const CaseLog& history, Host host) {
       note = "passes when it is run again";
     }
   } catch (const WorkerDied&) {
-    // Nothing was learnt, so what was seen stands, and is no longer excused.
+    // The first outcome stands. A crash of the reference becomes a CRASH, since
+    // nothing has cleared the device.
     outcome.verdict =
         outcome.verdict == Verdict::kSkip ? Verdict::kCrash : outcome.verdict;
     return outcome;

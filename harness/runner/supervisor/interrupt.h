@@ -1,6 +1,7 @@
 #pragma once
 
 #include <exception>
+#include <functional>
 
 namespace mpsgate::runner {
 
@@ -12,12 +13,17 @@ struct Interrupted : std::exception {
 };
 
 // From now on Ctrl-C, SIGTERM and SIGHUP stop the run in good order. A second
-// signal of the same kind ends the process at once.
+// signal of the same number ends the process at once.
 void catch_interrupts();
 
-// Stops the run as a signal does.
-void interrupt();
-
 bool interrupted();
+
+// Runs `work` in `count` threads, and `tick` in this one five times a second
+// meanwhile. An error in one, such as a full disk, interrupts the others and is
+// rethrown. Interrupted is no error.
+void run_in_threads(
+    int count,
+    const std::function<void()>& work,
+    const std::function<void()>& tick = [] {});
 
 } // namespace mpsgate::runner

@@ -27,6 +27,16 @@ std::map<std::string, std::string> child_environment() {
   return variables;
 }
 
+std::vector<std::string> environment_of(
+    const std::map<std::string, std::string>& variables) {
+  std::vector<std::string> entries;
+  entries.reserve(variables.size());
+  for (const auto& [name, value] : variables) {
+    entries.push_back(fmt::format("{}={}", name, value));
+  }
+  return entries;
+}
+
 Command worker_command(const Setup& setup, Host host) {
   auto variables = child_environment();
   for (const char* name :
@@ -34,7 +44,7 @@ Command worker_command(const Setup& setup, Host host) {
         "VECLIB_MAXIMUM_THREADS"}) {
     variables[name] = "1";
   }
-  // torch allows one accelerator.
+  // torch allows one accelerator, and the simulator must be it.
   if (is_simulator(setup.device)) {
     variables["CUDA_VISIBLE_DEVICES"] = "";
   }
@@ -56,14 +66,12 @@ Command worker_command(const Setup& setup, Host host) {
   variables.emplace("MALLOC_TRIM_THRESHOLD_", "268435456");
   variables.emplace("GLIBC_TUNABLES", "glibc.malloc.hugetlb=1");
 
-  Command command{.words = {program_path("mpsgate-worker")}};
   if (host == Host::kPython) {
-    command.words = {variables["MPSGATE_PYTHON"], "-m", "mpsgate.worker"};
+    return {
+        {variables["MPSGATE_PYTHON"], "-m", "mpsgate.worker"},
+        environment_of(variables)};
   }
-  for (const auto& [name, value] : variables) {
-    command.environment.push_back(fmt::format("{}={}", name, value));
-  }
-  return command;
+  return {{program_path("mpsgate-worker")}, environment_of(variables)};
 }
 
 } // namespace mpsgate::runner

@@ -20,6 +20,10 @@ struct Command {
 // Our own variables, with MPSGATE_PYTHON and without the CPU fallback.
 std::map<std::string, std::string> child_environment();
 
+// As Command::environment has them.
+std::vector<std::string> environment_of(
+    const std::map<std::string, std::string>& variables);
+
 Command worker_command(const Setup& setup, Host host);
 
 } // namespace mpsgate::runner

@@ -85,7 +85,7 @@ std::optional<Reply> Process::receive(Seconds limit) {
 }
 
 Printed& Process::printed() {
-  // More than a pipe holds, but an end even if a thread never stops printing.
+  // Drains the pipe. Bounded, since a thread may never stop printing.
   for (int reads = 0; reads < 32 && read_printed(); ++reads) {
   }
   return printed_;

@@ -15,9 +15,9 @@ constexpr std::chrono::seconds kLogInterval{10};
 constexpr std::size_t kBarCells = 24;
 constexpr const char* kClearLine = "\r\x1b[K";
 
-double fraction_done(const Headway& headway) {
-  return headway.expected > 0
-      ? std::min(static_cast<double>(headway.cases) / headway.expected, 1.0)
+double fraction_done(const Progress& progress) {
+  return progress.expected > 0
+      ? std::min(static_cast<double>(progress.cases) / progress.expected, 1.0)
       : 0;
 }
 
@@ -30,16 +30,16 @@ std::size_t terminal_columns() {
 } // namespace
 
 bool is_terminal(int descriptor) {
-  const char* kind = std::getenv("TERM");
+  const char* term = std::getenv("TERM");
   return isatty(descriptor) != 0 &&
-      (kind == nullptr || std::string_view(kind) != "dumb");
+      (term == nullptr || std::string_view(term) != "dumb");
 }
 
-std::string progress_text(const Headway& headway, double seconds) {
-  auto done = fraction_done(headway);
+std::string progress_text(const Progress& progress, double seconds) {
+  auto done = fraction_done(progress);
   auto text = fmt::format(
-      "{:2}% {} cases, {} failed", static_cast<int>(100 * done), headway.cases,
-      headway.failed);
+      "{:2}% {} cases, {} failed", static_cast<int>(100 * done), progress.cases,
+      progress.failed);
   if (done > 0) {
     auto left = static_cast<long>(seconds * (1 - done) / done);
     text += fmt::format(", {}:{:02} left", left / 60, left % 60);
@@ -47,21 +47,21 @@ std::string progress_text(const Headway& headway, double seconds) {
   return text;
 }
 
-Progress::Progress() : on_terminal_(is_terminal(STDERR_FILENO)) {}
+ProgressBar::ProgressBar() : on_terminal_(is_terminal(STDERR_FILENO)) {}
 
-Progress::~Progress() {
+ProgressBar::~ProgressBar() {
   if (on_terminal_) {
     std::fputs(kClearLine, stderr);
   }
 }
 
-void Progress::show(const Headway& headway) {
+void ProgressBar::show(const Progress& progress) {
   auto now = Clock::now();
   auto text = progress_text(
-      headway, std::chrono::duration<double>(now - started_).count());
+      progress, std::chrono::duration<double>(now - started_).count());
   if (on_terminal_) {
     std::string bar(
-        static_cast<std::size_t>(fraction_done(headway) * kBarCells), '#');
+        static_cast<std::size_t>(fraction_done(progress) * kBarCells), '#');
     auto line = fmt::format("[{:.<{}}] {}", bar, kBarCells, text);
     std::fputs(
         (kClearLine + line.substr(0, terminal_columns() - 1)).c_str(), stderr);

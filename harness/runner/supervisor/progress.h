@@ -6,7 +6,7 @@
 
 namespace mpsgate::runner {
 
-struct Headway {
+struct Progress {
   std::uint64_t cases = 0;
   std::uint64_t failed = 0;
   double expected = 0; // an estimate until every group is listed
@@ -14,14 +14,14 @@ struct Headway {
 
 // On stderr: a bar that is redrawn on a terminal, and a plain line now and then
 // in a log.
-class Progress {
+class ProgressBar {
  public:
-  Progress();
-  Progress(const Progress&) = delete;
-  Progress& operator=(const Progress&) = delete;
-  ~Progress();
+  ProgressBar();
+  ProgressBar(const ProgressBar&) = delete;
+  ProgressBar& operator=(const ProgressBar&) = delete;
+  ~ProgressBar();
 
-  void show(const Headway& headway);
+  void show(const Progress& progress);
 
  private:
   using Clock = std::chrono::steady_clock;
@@ -32,7 +32,7 @@ class Progress {
 };
 
 // "41% 123456 cases, 2 failed, 1:05 left"
-std::string progress_text(const Headway& headway, double seconds);
+std::string progress_text(const Progress& progress, double seconds);
 
 // Whether the descriptor is a terminal that takes escape sequences.
 bool is_terminal(int descriptor);

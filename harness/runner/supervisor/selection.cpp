@@ -11,7 +11,8 @@
 namespace mpsgate::runner {
 namespace {
 
-// What Python adds is named here, so that other runs need not start it.
+// The suites written in Python, named here so that a run without them need not
+// start Python.
 const std::vector<SuiteFacts> kPythonSuites{
     {"inductor", "the Metal code that torch.compile generates"}};
 const std::vector<std::string> kSuitesWithPythonGroups{"aliasing"};
@@ -31,18 +32,13 @@ class Selector {
     }
     require_known_ops();
     require_a_match();
-    // Python's first: they are slow, and each lane then changes host only once.
+    // Python's first: they are slow, and each job then changes host only once.
     std::ranges::stable_sort(groups_, std::greater{}, &Group::host);
 
     Selection selection{
         .groups = std::move(groups_), .left_out = std::move(left_out_)};
     for (const auto& [name, suite] : suites_) {
       selection.suites.push_back({name, suite.not_run});
-    }
-    for (auto& [host, worker] : workers_) {
-      if (worker && worker->usable()) {
-        pool_.give_back(std::move(worker));
-      }
     }
     return selection;
   }
@@ -54,14 +50,6 @@ class Selector {
     std::string not_run = "not selected";
   };
 
-  Worker& worker(Host host) {
-    auto& worker = workers_[host];
-    if (!worker || !worker->usable()) {
-      worker = pool_.take(host);
-    }
-    return *worker;
-  }
-
   void add_suites(const std::vector<SuiteFacts>& suites, Host host) {
     for (const auto& suite : suites) {
       suites_.emplace(suite.name, Entry{host, suite.groups_are_ops});
@@ -69,14 +57,14 @@ class Selector {
   }
 
   void find_suites() {
-    add_suites(worker(Host::kNative).suites(), Host::kNative);
+    add_suites(pool_.idle(Host::kNative).suites(), Host::kNative);
     add_suites(kPythonSuites, Host::kPython);
     for (const auto& name : filters_.suites) {
       if (is_calls_file(name)) {
         add_suites({{.name = name, .groups_are_ops = true}}, Host::kNative);
       }
       if (!suites_.contains(name) && python_problem().empty()) {
-        add_suites(worker(Host::kPython).suites(), Host::kPython);
+        add_suites(pool_.idle(Host::kPython).suites(), Host::kPython);
       }
       if (!suites_.contains(name)) {
         throw unknown_name("suite", name, suite_names());
@@ -120,7 +108,7 @@ class Selector {
   // A Python worker has the native groups too, and leaves them to the others.
   void add_groups_of(const std::string& name, Host host) {
     auto& suite = suites_.at(name);
-    for (auto& group : worker(host).ask(Topic::kGroups, name)) {
+    for (auto& group : pool_.idle(host).ask(Topic::kGroups, name)) {
       bool wanted = !suite.groups_are_ops || filters_.ops.empty() ||
           contains(filters_.ops, group);
       Source source{name, std::move(group), {}};
@@ -156,7 +144,7 @@ class Selector {
   const std::string& python_problem() {
     if (!python_problem_) {
       try {
-        worker(Host::kPython).suites();
+        pool_.idle(Host::kPython).suites();
         python_problem_.emplace();
       } catch (const std::runtime_error& error) {
         python_problem_ = fmt::format("needs Python: {}", error.what());
@@ -169,12 +157,12 @@ class Selector {
     auto prefix = id.substr(0, id.find('/'));
     auto host =
         suites_.contains(prefix) ? suites_.at(prefix).host : Host::kNative;
-    auto listing = worker(host).list({.id = id});
+    auto listing = pool_.idle(host).list({.id = id});
     if (listing.suite.empty() && host == Host::kNative &&
         python_problem().empty()) {
       host = Host::kPython;
-      add_suites(worker(host).suites(), host);
-      listing = worker(host).list({.id = id});
+      add_suites(pool_.idle(host).suites(), host);
+      listing = pool_.idle(host).list({.id = id});
     }
     if (listing.suite.empty()) {
       throw SetupError(
@@ -202,7 +190,7 @@ class Selector {
     std::set<std::string> known;
     for (const auto& [name, suite] : suites_) {
       if (is_asked(name) && !unknown.empty()) {
-        for (auto& op : worker(suite.host).ask(Topic::kOps, name)) {
+        for (auto& op : pool_.idle(suite.host).ask(Topic::kOps, name)) {
           unknown.erase(op);
           known.insert(std::move(op));
         }
@@ -221,7 +209,7 @@ class Selector {
   void require_a_match() {
     for (const auto& [source, host] : groups_) {
       try {
-        if (!worker(host).list(source).ids.empty()) {
+        if (!pool_.idle(host).list(source).ids.empty()) {
           return;
         }
       } catch (const std::runtime_error&) {
@@ -238,7 +226,6 @@ class Selector {
 
   const Filters& filters_;
   Pool& pool_;
-  std::map<Host, std::unique_ptr<Worker>> workers_;
   std::map<std::string, Entry> suites_;
   std::vector<Group> groups_;
   std::vector<CaseResult> left_out_;

@@ -23,9 +23,8 @@ struct Selection {
   std::vector<SuiteInfo> suites; // all that exist, selected or not
 };
 
-// Asks workers from the pool, whose Setup must have the same ops and dtypes,
-// and gives them back unused. Throws SetupError for an unknown name, and where
-// the filters match nothing.
+// Asks the pool's idle workers, whose Setup must have the same ops and dtypes.
+// Throws SetupError for an unknown name, and where the filters match nothing.
 Selection select(const Filters& filters, Pool& pool);
 
 // Every suite, without starting Python.

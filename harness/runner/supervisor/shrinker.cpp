@@ -4,14 +4,10 @@ namespace mpsgate::runner {
 namespace {
 
 // A filter would drop the candidates of another dtype.
-Setup unfiltered(Setup setup) {
+Setup for_candidates(Setup setup, std::optional<bool> send_invalid_calls) {
   setup.ops.clear();
   setup.dtypes.clear();
-  return setup;
-}
-
-Setup only_valid_calls(Setup setup) {
-  setup.send_invalid_calls = false;
+  setup.send_invalid_calls = send_invalid_calls;
   return setup;
 }
 
@@ -23,7 +19,7 @@ Setup without_device(const Setup& setup) {
 }
 
 Answer try_case(const std::string& id, const Outcome& failure, Isolated& in) {
-  in.worker();
+  in.worker(); // outside the try: a worker that cannot start is an error
   try {
     return answer_for(failure, in.run({.id = id}).outcome);
   } catch (const SetupError&) {
@@ -38,23 +34,17 @@ bool is_call_id(std::string_view id) {
 }
 
 Shrinker::Shrinker(const Setup& setup)
-    : valid_(only_valid_calls(unfiltered(setup))),
-      invalid_(unfiltered(setup)),
+    : valid_(for_candidates(setup, false)),
+      invalid_(for_candidates(setup, setup.send_invalid_calls)),
       deviceless_(without_device(setup)) {
   valid_.pool.warm_up(1);
   deviceless_.warm_up(1);
 }
 
-Opened Shrinker::probe() {
-  auto worker = valid_.pool.take(Host::kNative);
-  auto opened = worker->opened();
-  valid_.pool.give_back(std::move(worker));
-  return opened;
-}
-
 Reduced Shrinker::reduce(const std::string& id, Seconds limit) {
   Bench* bench = &valid_;
-  // A worker would remember the earlier call long after it was taken away.
+  // A case with an earlier call needs a fresh worker for each candidate: a used
+  // one has cached that call even for candidates that drop it.
   bool has_earlier = id.find(';') != std::string::npos;
   if (has_earlier) {
     bench->tester.discard_worker();

@@ -1,10 +1,9 @@
 #pragma once
 
-#include <chrono>
 #include <set>
 #include <string>
 
-#include "harness/runner/supervisor/isolated.h"
+#include "harness/runner/supervisor/pool.h"
 
 namespace mpsgate::runner {
 
@@ -31,17 +30,18 @@ class Shrinker {
   Written scripts(const Reduced& reduced);
 
   // The runner, and whether its device works.
-  Opened probe();
+  Opened probe() {
+    return valid_.pool.idle().opened();
+  }
 
  private:
-  using Clock = std::chrono::steady_clock;
-
   struct Bench {
     explicit Bench(Setup setup) : pool(std::move(setup)) {}
 
     Pool pool;
     Isolated tester{pool};
-    // Sees no candidates, and each op once, so no cache can fake a failure.
+    // Confirms shrunk cases. It runs each op once, so that what an earlier
+    // candidate left in a cache cannot fake a failure.
     Isolated witness{pool};
     std::set<std::string> witnessed;
   };

@@ -55,10 +55,10 @@ Descriptor set_aside(const Descriptor& descriptor) {
   return Descriptor(number);
 }
 
-std::pair<Descriptor, Descriptor> make_link(Link kind) {
+std::pair<Descriptor, Descriptor> make_link(Link link) {
   std::array<int, 2> ends{};
   require(
-      (kind == Link::kPipe
+      (link == Link::kPipe
            ? pipe(ends.data())
            : socketpair(AF_UNIX, SOCK_STREAM, 0, ends.data())) == 0);
   Descriptor first(ends[0]);

@@ -60,7 +60,7 @@ void never_block(const Descriptor& descriptor);
 enum class Link : std::uint8_t { kPipe, kSocket };
 
 // Both ends are set aside; a pipe's reading end comes first.
-std::pair<Descriptor, Descriptor> make_link(Link kind);
+std::pair<Descriptor, Descriptor> make_link(Link link);
 
 // Forking is unsafe once Metal has started. The child leads its own process
 // group, so Ctrl-C reaches only the supervisor, and one kill ends all of it.

@@ -168,7 +168,7 @@ std::size_t Worker::run(
       }
       outcome = batch->printed ? with_gpu_faults(outcome) : outcome;
       if (outcome.verdict != Verdict::kPass) {
-        trouble_ = {std::move(outcome), touched - count};
+        batch_failure_ = {std::move(outcome), touched - count};
       }
       if (!usable_) {
         return count;
@@ -185,7 +185,7 @@ std::size_t Worker::run(
   if (running) {
     finish(outcome_of(process_.death()));
   } else if (touched > count) {
-    trouble_ = {outcome_of(process_.death()), touched - count};
+    batch_failure_ = {outcome_of(process_.death()), touched - count};
   } else if (count == 0) {
     throw WorkerDied("waiting for cases", process_.death());
   }

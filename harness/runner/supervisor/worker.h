@@ -24,7 +24,7 @@ inline constexpr std::string_view kReferenceCrashed =
 
 // What went wrong while a worker was busy with a batch. It belongs to one of
 // the next `cases` cases, none of which has a result yet.
-struct Trouble {
+struct BatchFailure {
   Outcome outcome;
   std::size_t cases = 0;
 };
@@ -57,8 +57,8 @@ class Worker {
       const OnResult& on_result,
       bool in_batches = false);
   // Why the last run in batches stopped early, if a batch went wrong.
-  std::optional<Trouble> take_trouble() {
-    return std::exchange(trouble_, std::nullopt);
+  std::optional<BatchFailure> take_batch_failure() {
+    return std::exchange(batch_failure_, std::nullopt);
   }
 
   // False once it has died, has seen a GPU fault or has grown too large.
@@ -86,7 +86,7 @@ class Worker {
   std::optional<Opened> opened_;
   std::optional<Source> listed_;
   Listing listing_;
-  std::optional<Trouble> trouble_;
+  std::optional<BatchFailure> batch_failure_;
 };
 
 } // namespace mpsgate::runner
