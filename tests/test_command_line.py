@@ -16,6 +16,7 @@ BAD_INPUT = [
     (["run", "--device", "cuda:x"], "unknown device 'cuda:x'"),
     (["run", "--device", "npu"], "--load"),
     (["run", "--device", ""], "--device"),
+    (["run", "--device", "simba", "--macos", "14"], "--macos is for the simulator"),
     (["run", "--device", "cpu", "--suite", "aliasng"], "did you mean 'aliasing'?"),
     (["run", "--load", "absent.so"], "absent.so"),
     (["run", "--load", __file__], "cannot load"),
@@ -57,6 +58,12 @@ def test_bad_input_leaves_earlier_results_alone(mpsgate):
 
 def test_a_run_that_verified_nothing_does_not_pass(mpsgate):
     assert mpsgate(*RUN, env={"SCRIPT": "skip*3"}).status == 3
+
+
+def test_an_in_place_operator_selects_the_cases_of_its_base_name(mpsgate):
+    listed = mpsgate("list", "cases", "--level", "smoke", "--op", "__ilshift__")
+    assert listed.status == 0, listed.stderr
+    assert "__lshift__" in listed.stdout
 
 
 def test_list_names_the_suites(mpsgate):

@@ -132,7 +132,7 @@ def test_a_failure_that_does_not_come_back_is_flaky(play):
     assert verdicts(run) == [PASS, ("flaky", "values")]
 
 
-@pytest.mark.parametrize("victim", ["victim", "reference-victim"])
+@pytest.mark.parametrize("victim", ["victim", "reference-segfault-if-poisoned"])
 def test_a_failure_names_the_earlier_case_that_it_needs(play, victim):
     run = play(f"pass*2 poison pass; pass {victim}")
     [failed] = [case for case in run.cases if case["verdict"] != "pass"]

@@ -3,7 +3,7 @@
 //   SCRIPT="pass*100 segfault pass; hang"
 // A step's cases have the ids scripted/GROUP/STEP/N, and the step is their op.
 // After "op-", a step is the device's side of an op case, which a batch may
-// run.
+// run. After "reference-" or "judging-", it runs in that phase of its case.
 
 #include <ATen/ATen.h>
 #include <fcntl.h>
@@ -47,6 +47,11 @@ Outcome hang() {
   }
 }
 
+Outcome nap(std::chrono::milliseconds time) {
+  std::this_thread::sleep_for(time);
+  return Outcome::pass();
+}
+
 Outcome spin(std::chrono::microseconds time) {
   auto end = std::chrono::steady_clock::now() + time;
   while (std::chrono::steady_clock::now() < end) {
@@ -62,7 +67,7 @@ Outcome flood(int mebibytes) {
   return Outcome::pass();
 }
 
-// As a library does that is paged in.
+// Touches a mapped file's pages, as loading a library does.
 Outcome map_file() {
   constexpr std::size_t kBytes = 64 << 20;
   std::ofstream("mapped", std::ios::app).close();
@@ -122,36 +127,11 @@ const std::map<std::string, Step> kSteps{
      }},
     {"segfault-with-child",
      [](auto&) { return fork() == 0 ? hang() : die_of(SIGSEGV); }},
-    {"reference-segfault",
-     [](const Context& context) {
-       context.enter(Phase::kReference);
-       return die_of(SIGSEGV);
-     }},
-    {"reference-hang",
-     [](const Context& context) {
-       context.enter(Phase::kReference);
-       return hang();
-     }},
-    {"reference-killed",
-     [](const Context& context) {
-       context.enter(Phase::kReference);
-       return die_of(SIGKILL);
-     }},
-    {"reference-segfault-then-fail",
-     [](const Context& context) {
-       context.enter(Phase::kReference);
+    {"segfault-then-fail",
+     [](auto&) {
        return first_time("crashed") ? die_of(SIGSEGV) : fail_if(true);
      }},
-    {"judging-hang",
-     [](const Context& context) {
-       context.enter(Phase::kJudging);
-       return hang();
-     }},
-    {"slow-second",
-     [](auto&) {
-       std::this_thread::sleep_for(1200ms);
-       return Outcome::pass();
-     }},
+    {"slow-second", [](auto&) { return nap(1200ms); }},
     {"hang-after-a-crash",
      [](auto&) {
        if (std::filesystem::exists("crashed") && first_time("hung")) {
@@ -178,11 +158,7 @@ const std::map<std::string, Step> kSteps{
        return Outcome::pass();
      }},
     {"busy", [](auto&) { return spin(30us); }},
-    {"slow",
-     [](auto&) {
-       std::this_thread::sleep_for(2ms);
-       return Outcome::pass();
-     }},
+    {"slow", [](auto&) { return nap(2ms); }},
     {"flood", [](auto&) { return flood(64); }},
     {"flood-forever", [](auto&) { return flood(1 << 20); }},
     {"chatter",
@@ -214,11 +190,8 @@ const std::map<std::string, Step> kSteps{
      }},
     {"victim", [](auto&) { return fail_if(poison > 0); }},
     {"victim-of-two", [](auto&) { return fail_if(poison > 1); }},
-    {"reference-victim",
-     [](const Context& context) {
-       context.enter(Phase::kReference);
-       return poison > 0 ? die_of(SIGSEGV) : Outcome::pass();
-     }},
+    {"segfault-if-poisoned",
+     [](auto&) { return poison > 0 ? die_of(SIGSEGV) : Outcome::pass(); }},
     {"grow",
      [](auto&) {
        static std::vector<std::string> kept;
@@ -247,15 +220,26 @@ const std::map<std::string, Step> kSteps{
      }},
 };
 
+std::function<Outcome(const Context&)> step_named(const std::string& name) {
+  bool in_reference = name.starts_with("reference-");
+  if (!in_reference && !name.starts_with("judging-")) {
+    return kSteps.at(name);
+  }
+  return [=](const Context& context) {
+    context.enter(in_reference ? Phase::kReference : Phase::kJudging);
+    return kSteps.at(name.substr(name.find('-') + 1))(context);
+  };
+}
+
 // A step that fails makes the op's result wrong.
 Case as_op_case(const std::string& step) {
   static std::map<std::string, Target> targets;
   auto [entry, is_new] = targets.try_emplace(step, target_of("neg"));
   Target& target = entry->second;
   if (is_new && step.starts_with("reference-")) {
-    target.reference = [run = kSteps.at(step)](Stack&) { run({}); };
+    target.reference = [run = step_named(step)](Stack&) { run({}); };
   } else if (is_new) {
-    target.on_device = [run = kSteps.at(step)](Stack& stack) {
+    target.on_device = [run = step_named(step)](Stack& stack) {
       bool right = run({}).verdict == Verdict::kPass;
       stack[0] = stack[0].toTensor() * (right ? -1 : 1);
     };
@@ -300,7 +284,7 @@ std::vector<Case> cases(const Plan& /*plan*/, const std::string& group) {
              star == std::string::npos ? 1 : std::stoi(word.substr(star + 1));
          left > 0; --left) {
       Case one = step.starts_with("op-") ? as_op_case(step.substr(3))
-                                         : Case{.run = kSteps.at(step)};
+                                         : Case{.run = step_named(step)};
       one.id = fmt::format("scripted/{}/{}/{}", group, step, listed.size());
       one.op = step;
       one.dtype = listed.size() % 2 == 0 ? "float32" : "float16";

@@ -90,12 +90,6 @@ TEST(Mailbox, DeliversFramesInOrderAcrossManyWraps) {
   EXPECT_TRUE(received == sent);
 }
 
-TEST(Names, OnlySimAndItsChipsAreTheSimulator) {
-  EXPECT_TRUE(is_simulator("sim"));
-  EXPECT_TRUE(is_simulator("sim:m1"));
-  EXPECT_FALSE(is_simulator("simba"));
-}
-
 TEST(UnknownName, SuggestsOnlyWhatIsClose) {
   std::vector<std::string> known{"add", "linalg_svd", "softmax", "sum"};
   auto said = [&](std::string_view name) {
