@@ -113,7 +113,7 @@ int write_reports(const ReportOptions& options, std::ostream& terminal) {
   if (options.github) {
     write_for_github(gate, out, terminal);
   }
-  terminal << to_terminal(gate, options) << std::flush;
+  print_report(gate, options, terminal);
   return row_of(gate.status()).exit_status;
 }
 

@@ -1,11 +1,21 @@
-"""Writes run folders by hand, as docs/results.md describes them."""
+"""Writes run folders by hand, as docs/reports.md describes them."""
 
 import json
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
+from hypothesis import HealthCheck, settings
+
 Case = dict[str, str]
+
+# For properties that run the program, in one folder for all their examples.
+SEEDED = settings(
+    derandomize=True,
+    deadline=None,
+    database=None,
+    suppress_health_check=[HealthCheck.function_scoped_fixture],
+)
 
 M1 = {
     "device": "mps",
@@ -36,6 +46,7 @@ def write_run(
     shard: tuple[int, int] = (1, 1),
     suites: Mapping[str, str] | None = None,
     runner: Mapping[str, Any] | None = None,
+    filters: Mapping[str, list[str]] | None = None,
     **facts: Any,
 ) -> Path:
     """`suites` gives further suites, each with why it did not run; `facts` go into run.json."""
@@ -59,13 +70,20 @@ def write_run(
         "seed": 0,
         "shard": {"index": shard[0], "count": shard[1]},
         "commit": "c0ffee",
-        "filters": {"suites": [], "ops": [], "dtypes": [], "cases": []},
+        "filters": {"suites": [], "ops": [], "dtypes": [], "cases": [], **(filters or {})},
         "faults": [],
         "rerun": ["mpsgate", "run"],
         "suites": [{"name": suite, "not_run": why} for suite, why in not_run.items()],
     }
     (folder / "run.json").write_text(json.dumps(manifest | facts))
     return folder
+
+
+def edit(folder: Path, **facts: Any) -> None:
+    """Changes run.json; `runner` changes only the facts that it gives."""
+    manifest = json.loads((folder / "run.json").read_text())
+    facts["runner"] = manifest["runner"] | facts.get("runner", {})
+    (folder / "run.json").write_text(json.dumps(manifest | facts))
 
 
 def statuses(results: Any) -> dict[str, dict[str, str]]:

@@ -6,12 +6,10 @@ import shutil
 import subprocess
 
 import pytest
-from hypothesis import HealthCheck, given, settings
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from run_folders import case, op_case, write_run
-
-NO_FILTERS = {"suites": [], "ops": [], "dtypes": [], "cases": []}
+from run_folders import SEEDED, case, edit, op_case, write_run
 
 
 @pytest.fixture
@@ -29,7 +27,7 @@ def test_a_case_that_passed_before_must_pass_again(report, tmp_path):
     write_run(tmp_path / "skips", [op_case("add", 1), op_case("neg", 1, "skip", "lacks it")])
     write_run(tmp_path / "gone", [op_case("add", 1)])
     write_run(tmp_path / "other ids", [op_case("add", 2), op_case("neg", 2)])
-    write_run(tmp_path / "one op", [op_case("add", 1)], filters=NO_FILTERS | {"ops": ["add"]})
+    write_run(tmp_path / "one op", [op_case("add", 1)], filters={"ops": ["add"]})
     for folder in ("skips", "gone"):
         assert "now unverified: neg (1)" in unmet(report(folder, "--against", "before"))
     for folder in ("other ids", "one op"):
@@ -57,7 +55,7 @@ def test_a_required_suite_may_skip_only_so_much(report, tmp_path):
 def test_what_was_asked_for_by_name_must_be_verified(report, tmp_path, filters, named):
     skips = [op_case("neg", 1, "skip", "why", dtype="int8"), case("simd", "simd/1", "skip", "why")]
     write_run(tmp_path / "plain", [op_case("add", 1), *skips])
-    write_run(tmp_path / "named", [op_case("add", 1), *skips], filters=NO_FILTERS | filters)
+    write_run(tmp_path / "named", [op_case("add", 1), *skips], filters=filters)
     assert report("plain").status == 0
     assert f"m1 was asked for {named}," in unmet(report("named"))
 
@@ -125,12 +123,6 @@ def test_a_large_results_file_takes_little_memory(build, tmp_path):
     assert subprocess.run(command, cwd=tmp_path, preexec_fn=cap).returncode == 0
 
 
-def edit(folder, change):
-    manifest = json.loads((folder / "run.json").read_text())
-    change(manifest)
-    (folder / "run.json").write_text(json.dumps(manifest))
-
-
 def edit_lines(folder, change):
     lines = (folder / "cases.jsonl").read_text().splitlines(keepends=True)
     (folder / "cases.jsonl").write_text("".join(change(lines)))
@@ -155,27 +147,17 @@ DAMAGES = {
     "take another's manifest": lambda one, other: shutil.copy(other / "run.json", one),
     "swap cases with another": swap_cases,
     **{
-        f"swap its {key}": lambda one, _, key=key, value=value: edit(
-            one, lambda manifest: manifest.update({key: value})
-        )
+        f"swap its {key}": lambda one, _, key=key, value=value: edit(one, **{key: value})
         for key, value in {"seed": 9, "commit": "beef", "level": "smoke", "faults": ["a"]}.items()
     },
     **{
-        f"swap its {key}": lambda one, _, key=key: edit(
-            one, lambda manifest: manifest["runner"].update({key: "other"})
-        )
+        f"swap its {key}": lambda one, _, key=key: edit(one, runner={key: "other"})
         for key in ("name", "device", "chip", "torch")
     },
 }
 
 
-@settings(
-    max_examples=150,
-    derandomize=True,
-    deadline=None,
-    database=None,
-    suppress_health_check=[HealthCheck.function_scoped_fixture],
-)
+@settings(SEEDED, max_examples=150)
 @given(
     shards=st.integers(2, 3),
     damage=st.sampled_from(sorted(DAMAGES)),

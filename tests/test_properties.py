@@ -1,13 +1,12 @@
 """Properties of the project's own code, under hypothesis. Merging is in test_report.py."""
 
 import torch
-from hypothesis import HealthCheck, given, settings
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from mpsgate import _engine
 from mpsgate.strategies import tensors
-
-SEEDED = settings(derandomize=True, database=None, deadline=None)
+from run_folders import SEEDED
 
 
 def seen_by_the_reference(call, schema):
@@ -47,7 +46,7 @@ def test_every_mutation_has_an_id_that_reads_back(seed):
     assert [_engine.Call(each).id for each in ids] == ids
 
 
-@settings(SEEDED, max_examples=3, suppress_health_check=[HealthCheck.function_scoped_fixture])
+@settings(SEEDED, max_examples=3)
 @given(count=st.integers(2, 4), seed=st.integers(0, 2**32))
 def test_shards_partition_the_cases(mpsgate, count, seed):
     def listed(*options):

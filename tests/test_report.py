@@ -5,10 +5,10 @@ import os
 import shutil
 
 import pytest
-from hypothesis import HealthCheck, given, settings
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from run_folders import case, op_case, statuses, write_run
+from run_folders import SEEDED, case, edit, op_case, statuses, write_run
 
 SIMULATED = {"device": "sim", "chip": "Simulated M4", "simulated": True}
 
@@ -23,11 +23,6 @@ def shards(folder, count=3, name="m1"):
         write_run(folder / f"{name}-{i}", [op_case("add", i)], name, shard=(i, count))
         for i in range(1, count + 1)
     ]
-
-
-def edit(folder, **facts):
-    manifest = folder / "run.json"
-    manifest.write_text(json.dumps(json.loads(manifest.read_text()) | facts))
 
 
 def test_each_status_of_a_suite(report, tmp_path):
@@ -162,13 +157,7 @@ def test_runs_of_different_suites_share_a_runner(report, tmp_path):
     assert statuses(run.results) == {"mine": {"m1": "PASS"}, "ops": {"m1": "PASS"}}
 
 
-@settings(
-    max_examples=8,
-    derandomize=True,
-    deadline=None,
-    database=None,
-    suppress_health_check=[HealthCheck.function_scoped_fixture],
-)
+@settings(SEEDED, max_examples=8)
 @given(data=st.data())
 def test_merging_depends_on_neither_order_nor_sharding(report, tmp_path, data):
     verdicts = data.draw(st.lists(st.sampled_from(["pass", "fail", "skip"]), min_size=2))
@@ -197,7 +186,7 @@ def test_merging_depends_on_neither_order_nor_sharding(report, tmp_path, data):
         ('except = "simd"', {"suites": {"simd": ""}}, "not declared local-only: simd"),
         ('[local_only]\nsimd = "slow"', {"suites": {"simd": "local-only"}}, None),
         ('verifies = ["opz"]', {}, "no run knows a suite 'opz'; did you mean 'ops'?"),
-        ("", {"filters": {"suites": [], "ops": ["add"], "dtypes": [], "cases": []}}, "only a part"),
+        ("", {"filters": {"ops": ["add"]}}, "only a part"),
         ("", {"level": "smoke"}, "must verify ops at the level quick, and ran it at smoke"),
         ('level = "smoke"', {"level": "smoke"}, None),
         ('level = "full"', {}, "at the level full"),

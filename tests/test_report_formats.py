@@ -89,7 +89,7 @@ def test_a_shell_reads_the_rerun_command_back(mpsgate, tmp_path, identity):
 def test_github_limits_never_cut_the_verdict(mpsgate, tmp_path):
     for name in "abcd":
         cases = [
-            case(f"suite-{i}-{'x' * 200}", f"id{i}", "fail", f"kind{name}", detail="é" * 300)
+            case(f"suite-{i}-{'x' * 200}", f"id{i}", "fail", f"cause{name}", detail="é" * 300)
             for i in range(2000)
         ]
         write_run(tmp_path / "runs" / name, cases, name)

@@ -19,7 +19,6 @@
 #include "reports/runs/merge.h"
 
 namespace mpsgate::reports {
-
 namespace {
 
 // Up to this many cases without an op are always listed one by one.

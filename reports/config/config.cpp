@@ -10,7 +10,6 @@
 #include "reports/manifest.h"
 
 namespace mpsgate::reports {
-
 namespace {
 
 namespace fs = std::filesystem;

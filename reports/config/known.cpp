@@ -9,7 +9,6 @@
 #include "reports/embedded.h"
 
 namespace mpsgate::reports {
-
 namespace {
 
 Verdict verdict_from(const Setting& setting) {

@@ -10,7 +10,6 @@
 #include "reports/messages.h"
 
 namespace mpsgate::reports {
-
 namespace {
 
 constexpr int kMaxDotsPerLine = 1000;

@@ -4,7 +4,6 @@
 #include <ranges>
 
 #include "harness/core/text.h"
-#include "reports/formats/content.h"
 #include "reports/formats/formats.h"
 
 namespace mpsgate::reports {

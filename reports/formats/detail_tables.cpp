@@ -5,7 +5,7 @@
 #include <tuple>
 
 #include "harness/core/text.h"
-#include "reports/formats/content.h"
+#include "reports/formats/formats.h"
 
 namespace mpsgate::reports {
 namespace {
@@ -35,18 +35,13 @@ Table runners_table(const Gate& gate) {
     for (const auto& part : tally.runs) {
       shards.insert(part.manifest.shard.index);
     }
-    table.rows.push_back(
-        {{runner_label(runner)},
-         {runner.device},
-         {runner.gpu_family.empty()
-              ? runner.chip
-              : fmt::format("{} ({})", runner.chip, runner.gpu_family)},
-         {runner.os},
-         {runner.torch},
-         {run.level},
-         {std::to_string(run.seed)},
-         {fmt::format("{} of {}", shards.size(), run.shard.count)},
-         {with_commas(tally.counts.total())}});
+    const auto family =
+        runner.gpu_family.empty() ? "" : " (" + runner.gpu_family + ')';
+    table.add_row(
+        runner_label(runner), runner.device, runner.chip + family, runner.os,
+        runner.torch, run.level, std::to_string(run.seed),
+        fmt::format("{} of {}", shards.size(), run.shard.count),
+        tally.counts.total());
   }
   return table;
 }
@@ -56,19 +51,14 @@ Table changes_table(const Changes& changes) {
       "Changes since the earlier run",
       {"Change", "Runner", "Suite", "Cases", "Cause", "Example"}};
   for (const auto& [change, count] : changes) {
-    table.rows.push_back(
-        {{std::string(change.label())},
-         {change.runner},
-         {suite_and_op(change.suite, change.op)},
-         {with_commas(count.cases)},
-         {change.cause},
-         Cell::code(count.example)});
+    table.add_row(
+        std::string(change.label()), change.runner,
+        suite_and_op(change.suite, change.op), count.cases, change.cause,
+        Cell::code(count.example));
   }
   if (changes.empty()) {
-    table = {
-        table.title,
-        {"Change"},
-        {{{"none: nothing is newly failing, fixed or unverified"}}}};
+    table.header = {"Change"};
+    table.add_row("none: nothing is newly failing, fixed or unverified");
   }
   return table;
 }
@@ -84,7 +74,7 @@ Cell chip_verdict(
     if (const auto verdict = disagreement.verdicts[index]) {
       names[row_of(*verdict).label].push_back(
           gate.tally.runners[index].runner.name);
-      last = Cell::of(*verdict);
+      last = *verdict;
     }
   }
   if (names.size() < 2) {
@@ -110,11 +100,9 @@ Table disagreements_table(const Gate& gate) {
   }
   table.header.emplace_back("Example");
   for (const auto& [disagreement, count] : gate.disagreements) {
-    auto& cells = table.rows.emplace_back(
-        std::vector<Cell>{
-            {suite_and_op(disagreement.suite, disagreement.op)},
-            {disagreement.cause},
-            {with_commas(count.cases)}});
+    auto& cells = table.add_row(
+        suite_and_op(disagreement.suite, disagreement.op), disagreement.cause,
+        count.cases);
     for (const auto& [chip, runners] : runners_by_chip) {
       cells.push_back(chip_verdict(gate, runners, disagreement));
     }
@@ -123,7 +111,11 @@ Table disagreements_table(const Gate& gate) {
   return table;
 }
 
-std::string about(const KnownFailure& entry) {
+std::string why_known(const FindingGroup& finding) {
+  if (finding.known == nullptr) { // a suite of the user's said XFAIL itself
+    return finding.examples.front().result.outcome.detail;
+  }
+  const auto& entry = *finding.known;
   auto text = entry.reason.empty() ? entry.place : entry.reason;
   return entry.link.empty() ? text : text + ' ' + entry.link;
 }
@@ -132,13 +124,9 @@ Table known_table(const Gate& gate) {
   Table table{"Known failures (XFAIL)", {"Suite", "Kind", "Cases", "Reason"}};
   for (const auto& finding : gate.tally.findings) {
     if (finding.verdict == Verdict::kXfail) {
-      table.rows.push_back(
-          {{suite_and_op(finding.suite, some_of(finding.ops, 3))},
-           {finding.cause},
-           {with_commas(finding.cases)},
-           {finding.known != nullptr
-                ? about(*finding.known)
-                : finding.examples.front().result.outcome.detail}});
+      table.add_row(
+          suite_and_op(finding.suite, some_of(finding.ops, 3)), finding.cause,
+          finding.cases, why_known(finding));
     }
   }
   return table;
@@ -149,12 +137,10 @@ Table fixed_table(const Gate& gate) {
       "Known failures that now pass (XPASS)",
       {"Entry", "Runner", "Passed", "Still failing", "Reason"}};
   for (const auto& fixed : gate.tally.fixed) {
-    table.rows.push_back(
-        {{fixed.entry->place},
-         {fixed.runner},
-         Cell::of(Verdict::kXpass, with_commas(fixed.passed)),
-         {with_commas(fixed.still_failing)},
-         {fixed.entry->reason}});
+    table.add_row(
+        fixed.entry->place, fixed.runner,
+        Cell(Verdict::kXpass, with_commas(fixed.passed)), fixed.still_failing,
+        fixed.entry->reason);
   }
   return table;
 }
@@ -172,7 +158,7 @@ Table skips_table(const Gate& gate) {
       for (const auto& [reason, skipped] : suite.skips) {
         auto& alike = groups[{name, reason, skipped.ops}];
         alike.cases += skipped.cases;
-        alike.runners.push_back(runner.runner.name);
+        alike.runners.push_back(runner.name());
       }
     }
   }
@@ -185,14 +171,11 @@ Table skips_table(const Gate& gate) {
       {"Suite", "Runner", "Cases", "Reason", "Ops"}};
   for (const auto& [key, alike] : sorted) {
     const auto& [suite, reason, ops] = key;
-    table.rows.push_back(
-        {{suite},
-         {some_of(alike.runners, 3)},
-         {with_commas(alike.cases)},
-         {reason},
-         {ops.size() > 1
-              ? fmt::format("{} ops: {}", ops.size(), some_of(ops, ops.size()))
-              : some_of(ops)}});
+    const auto count =
+        ops.size() > 1 ? fmt::format("{} ops: ", ops.size()) : "";
+    table.add_row(
+        suite, some_of(alike.runners, 3), alike.cases, reason,
+        count + some_of(ops, ops.size()));
   }
   return table;
 }
@@ -201,15 +184,14 @@ Table observations_table(const Gate& gate) {
   std::map<std::pair<std::string, std::string>, std::set<std::string>> chips;
   for (const auto& runner : gate.tally.runners) {
     const auto label =
-        fmt::format("{} ({})", runner.runner.name, chip_label(runner.runner));
+        fmt::format("{} ({})", runner.name(), chip_label(runner.runner));
     for (const auto& [id, observed] : runner.observations) {
       chips[{id, observed}].insert(label);
     }
   }
   Table table{"Observed on each runner", {"Case", "Runner", "Observed"}};
   for (const auto& [key, runners] : chips) {
-    table.rows.push_back(
-        {Cell::code(key.first), {some_of(runners, 3)}, {key.second}});
+    table.add_row(Cell::code(key.first), some_of(runners, 3), key.second);
   }
   return table;
 }
@@ -250,12 +232,9 @@ Table further_findings(const Gate& gate, std::size_t shown) {
       {"Suite", "Kind", "Findings", "Cases", "Ops"}};
   for (const auto& [key, sum] : sums) {
     const auto& [suite, verdict, cause] = key;
-    table.rows.push_back(
-        {{suite},
-         Cell::of(verdict, cause),
-         {with_commas(sum.findings)},
-         {with_commas(sum.cases)},
-         {some_of(sum.ops, 12)}});
+    table.add_row(
+        suite, Cell(verdict, cause), sum.findings, sum.cases,
+        some_of(sum.ops, 12));
   }
   return table;
 }

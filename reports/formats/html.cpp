@@ -7,7 +7,6 @@
 
 #include "harness/core/text.h"
 #include "reports/embedded.h"
-#include "reports/formats/content.h"
 #include "reports/formats/formats.h"
 
 namespace mpsgate::reports {

@@ -5,7 +5,6 @@
 #include <sstream>
 
 #include "harness/core/text.h"
-#include "reports/formats/content.h"
 #include "reports/formats/formats.h"
 
 namespace mpsgate::reports {

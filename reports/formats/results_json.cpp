@@ -5,7 +5,6 @@
 
 #include "harness/core/files.h"
 #include "harness/core/text.h"
-#include "reports/formats/content.h"
 #include "reports/formats/formats.h"
 
 namespace mpsgate::reports {
@@ -36,7 +35,7 @@ Json common_runner_json(const Gate& gate) {
   Json common;
   std::vector<std::string> names;
   for (const auto& runner : gate.tally.runners) {
-    names.push_back(runner.runner.name);
+    names.push_back(runner.name());
     if (runner.runs.empty()) {
       continue;
     }
@@ -95,7 +94,7 @@ Json runner_json(const RunnerTally& runner) {
 Json suite_json(const SuiteRow& row) {
   auto runners = Json::object();
   for (const auto& cell : row.runners) {
-    runners[cell.runner->runner.name] = {
+    runners[cell.runner->name()] = {
         {"status", row_of(cell.status).label},
         {"why", cell.why},
         {"required", cell.required},
@@ -149,7 +148,7 @@ Json disagreement_json(
   auto verdicts = Json::object();
   for (std::size_t i = 0; i < disagreement.verdicts.size(); ++i) {
     if (const auto verdict = disagreement.verdicts[i]) {
-      verdicts[gate.tally.runners[i].runner.name] = row_of(*verdict).label;
+      verdicts[gate.tally.runners[i].name()] = row_of(*verdict).label;
     }
   }
   return {{"suite", disagreement.suite}, {"op", disagreement.op},

@@ -1,10 +1,10 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <ostream>
 #include <ranges>
 
 #include "harness/core/text.h"
-#include "reports/formats/content.h"
 #include "reports/formats/formats.h"
 
 namespace mpsgate::reports {
@@ -24,7 +24,7 @@ std::size_t columns_of(const std::string& text) {
 
 class Screen {
  public:
-  explicit Screen(bool color) : color_(color) {}
+  Screen(std::ostream& out, bool color) : out_(out), color_(color) {}
 
   std::string paint(std::string_view text, std::string_view code) const {
     return color_ ? fmt::format("\x1b[{}m{}\x1b[0m", code, text)
@@ -33,7 +33,7 @@ class Screen {
 
   void line(std::string text = {}) {
     text.erase(text.find_last_not_of(' ') + 1);
-    text_.append(log_line(std::move(text))).append("\n");
+    out_ << log_line(std::move(text)) << '\n';
   }
 
   void paragraph(std::string_view text) {
@@ -79,10 +79,6 @@ class Screen {
     line();
   }
 
-  std::string take() {
-    return std::move(text_);
-  }
-
  private:
   std::string row_text(
       const std::vector<Cell>& row,
@@ -101,8 +97,8 @@ class Screen {
     return text;
   }
 
+  std::ostream& out_;
   bool color_;
-  std::string text_;
 };
 
 void print_findings(Screen& screen, const Gate& gate) {
@@ -123,8 +119,11 @@ void print_findings(Screen& screen, const Gate& gate) {
 
 } // namespace
 
-std::string to_terminal(const Gate& gate, const ReportOptions& options) {
-  Screen screen(options.color);
+void print_report(
+    const Gate& gate,
+    const ReportOptions& options,
+    std::ostream& out) {
+  Screen screen(out, options.color);
   if (!options.tables_only) {
     print_findings(screen, gate);
     for (const auto& table : detail_tables(gate)) {
@@ -156,7 +155,7 @@ std::string to_terminal(const Gate& gate, const ReportOptions& options) {
   screen.line(
       screen.paint(status.conclusion, status.color) + ": " +
       verdict_summary(gate));
-  return screen.take();
+  out.flush();
 }
 
 } // namespace mpsgate::reports

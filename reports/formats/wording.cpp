@@ -6,10 +6,107 @@
 #include <tuple>
 
 #include "harness/core/text.h"
-#include "reports/formats/content.h"
+#include "reports/formats/formats.h"
 #include "reports/messages.h"
 
 namespace mpsgate::reports {
+namespace {
+
+// Past this many suites with one status and reason, they share a row.
+constexpr std::size_t kMaxAlikeRows = 8;
+
+Cell status_cell(const SuiteOnRunner& cell) {
+  const auto& counts = cell.counts;
+  std::vector<std::string> parts;
+  const auto add = [&](std::uint64_t cases, std::string_view word) {
+    if (cases > 0) {
+      add_line(parts, "{} {}", with_commas(cases), word);
+    }
+  };
+  add(counts.failed(), "failed");
+  add(counts.passed(), "passed");
+  add(counts[Verdict::kXfail], "known");
+  add(counts[Verdict::kSkip], "skipped");
+  return {cell.status, fmt::to_string(fmt::join(parts, ", "))};
+}
+
+Table local_only_table(const Gate& gate) {
+  Table table{
+      fmt::format(
+          "Local-only: verified by no CI runner ({})",
+          gate.count(Coverage::kLocalOnly)),
+      {"Suite", "Reason"}};
+  for (const auto& row : gate.suites) {
+    if (row.coverage == Coverage::kLocalOnly) {
+      table.add_row(row.name, row.local_only_reason);
+    }
+  }
+  return table;
+}
+
+// A SKIP matters only if the runner had to verify the suite, or no CI runner
+// did.
+bool needs_attention(
+    const Gate& gate,
+    const SuiteRow& row,
+    const SuiteOnRunner& cell) {
+  if (cell.status == Status::kSkip) {
+    return cell.required || (gate.on_ci && row.coverage == Coverage::kNowhere);
+  }
+  return cell.status != Status::kPass;
+}
+
+Table not_passed_table(const Gate& gate) {
+  using Key = std::tuple<Status, std::string, std::vector<std::string>>;
+  std::map<Key, std::vector<std::string>> alike_suites;
+  for (const auto& row : gate.suites) {
+    std::map<std::pair<Status, std::string>, std::vector<std::string>> runners;
+    for (const auto& cell : row.runners) {
+      if (needs_attention(gate, row, cell)) {
+        runners[{cell.status, cell.why}].push_back(
+            runner_label(cell.runner->runner));
+      }
+    }
+    for (const auto& [outcome, labels] : runners) {
+      alike_suites[{outcome.first, outcome.second, labels}].push_back(row.name);
+    }
+  }
+  Table table{
+      "Suites that verified nothing, or failed, on a runner",
+      {"Suite", "Runner", "Result", "Why"}};
+  for (const auto& [key, suites] : alike_suites) {
+    const auto& [status, why, runners] = key;
+    const auto shared = fmt::format(
+        "{}: {}", count_of(suites.size(), "suite"), some_of(suites, 2));
+    const bool share_row =
+        status != Status::kFail && suites.size() > kMaxAlikeRows;
+    for (const auto& suite : share_row ? std::vector{shared} : suites) {
+      table.add_row(suite, some_of(runners), status, why);
+    }
+  }
+  return table;
+}
+
+Table every_suite_table(const Gate& gate) {
+  Table table{"Every suite, every runner", {"Suite"}};
+  for (const auto& runner : gate.tally.runners) {
+    table.header.push_back(runner_label(runner.runner));
+  }
+  for (const auto& row : gate.suites) {
+    auto& cells = table.add_row(row.name);
+    for (const auto& cell : row.runners) {
+      cells.push_back(status_cell(cell));
+      if (cell.status == Status::kSkip) {
+        cells.back().text = row.coverage == Coverage::kLocalOnly
+            ? "local-only"
+            : one_line(cell.why, 40);
+      }
+    }
+  }
+  return table;
+}
+
+} // namespace
 
 std::string verdict_summary(const Gate& gate) {
   const auto& counts = gate.tally.counts;
@@ -81,7 +178,7 @@ std::string finding_title(const FindingGroup& finding) {
 std::string finding_extent(const Gate& gate, const FindingGroup& finding) {
   std::vector<std::string> runners;
   for (const auto& runner : gate.tally.runners) {
-    if (finding.cases_by_runner.contains(runner.runner.name)) {
+    if (finding.cases_by_runner.contains(runner.name())) {
       runners.push_back(runner_label(runner.runner));
     }
   }
@@ -130,105 +227,6 @@ std::span<const FindingGroup> failing_findings(const Gate& gate) {
   };
   return {all.begin(), std::ranges::partition_point(all, fails)};
 }
-
-namespace {
-
-// Past this many suites with one status and reason, they share a row.
-constexpr std::size_t kMaxAlikeRows = 8;
-
-Cell status_cell(const SuiteOnRunner& cell) {
-  const auto& counts = cell.counts;
-  std::vector<std::string> parts;
-  const auto add = [&](std::uint64_t cases, std::string_view word) {
-    if (cases > 0) {
-      add_line(parts, "{} {}", with_commas(cases), word);
-    }
-  };
-  add(counts.failed(), "failed");
-  add(counts.passed(), "passed");
-  add(counts[Verdict::kXfail], "known");
-  add(counts[Verdict::kSkip], "skipped");
-  return Cell::of(cell.status, fmt::to_string(fmt::join(parts, ", ")));
-}
-
-Table local_only_table(const Gate& gate) {
-  Table table{
-      fmt::format(
-          "Local-only: verified by no CI runner ({})",
-          gate.count(Coverage::kLocalOnly)),
-      {"Suite", "Reason"}};
-  for (const auto& row : gate.suites) {
-    if (row.coverage == Coverage::kLocalOnly) {
-      table.rows.push_back({{row.name}, {row.local_only_reason}});
-    }
-  }
-  return table;
-}
-
-// A SKIP matters only if the runner had to verify the suite, or no CI runner
-// did.
-bool needs_attention(
-    const Gate& gate,
-    const SuiteRow& row,
-    const SuiteOnRunner& cell) {
-  if (cell.status == Status::kSkip) {
-    return cell.required || (gate.on_ci && row.coverage == Coverage::kNowhere);
-  }
-  return cell.status != Status::kPass;
-}
-
-Table not_passed_table(const Gate& gate) {
-  using Key = std::tuple<Status, std::string, std::vector<std::string>>;
-  std::map<Key, std::vector<std::string>> alike_suites;
-  for (const auto& row : gate.suites) {
-    std::map<std::pair<Status, std::string>, std::vector<std::string>> runners;
-    for (const auto& cell : row.runners) {
-      if (needs_attention(gate, row, cell)) {
-        runners[{cell.status, cell.why}].push_back(
-            runner_label(cell.runner->runner));
-      }
-    }
-    for (const auto& [outcome, labels] : runners) {
-      alike_suites[{outcome.first, outcome.second, labels}].push_back(row.name);
-    }
-  }
-  Table table{
-      "Suites that verified nothing, or failed, on a runner",
-      {"Suite", "Runner", "Result", "Why"}};
-  for (const auto& [key, suites] : alike_suites) {
-    const auto& [status, why, runners] = key;
-    const auto shared = fmt::format(
-        "{}: {}", count_of(suites.size(), "suite"), some_of(suites, 2));
-    const bool share_row =
-        status != Status::kFail && suites.size() > kMaxAlikeRows;
-    for (const auto& suite : share_row ? std::vector{shared} : suites) {
-      table.rows.push_back(
-          {{suite}, {some_of(runners)}, Cell::of(status), {why}});
-    }
-  }
-  return table;
-}
-
-Table every_suite_table(const Gate& gate) {
-  Table table{"Every suite, every runner", {"Suite"}};
-  for (const auto& runner : gate.tally.runners) {
-    table.header.push_back(runner_label(runner.runner));
-  }
-  for (const auto& row : gate.suites) {
-    auto& cells = table.rows.emplace_back(std::vector<Cell>{{row.name}});
-    for (const auto& cell : row.runners) {
-      cells.push_back(status_cell(cell));
-      if (cell.status == Status::kSkip) {
-        cells.back().text = row.coverage == Coverage::kLocalOnly
-            ? "local-only"
-            : one_line(cell.why, 40);
-      }
-    }
-  }
-  return table;
-}
-
-} // namespace
 
 std::vector<Table> gate_tables(const Gate& gate) {
   return {

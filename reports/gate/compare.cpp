@@ -5,7 +5,6 @@
 #include "harness/core/shard.h"
 
 namespace mpsgate::reports {
-
 namespace {
 
 bool failed(std::optional<Verdict> verdict) {
@@ -21,10 +20,7 @@ partner_of(const RunnerTally& runner, const Tally& own, const Tally& other) {
   if (own.runners.size() == 1 && other.runners.size() == 1) {
     return &other.runners.front();
   }
-  const auto found = std::ranges::find(
-      other.runners, runner.runner.name,
-      [](const auto& candidate) { return candidate.runner.name; });
-  return found == other.runners.end() ? nullptr : &*found;
+  return other.find(runner.name());
 }
 
 std::optional<Verdict> verdict_on(
@@ -94,7 +90,7 @@ Changes find_changes(const Tally& now, const Tally& earlier) {
     const auto* before = partner_of(runner, now, earlier);
     runner.for_each_case([&](const CaseResult& result) {
       const auto add = [&](Change::Way way, std::string cause, bool fails) {
-        const auto& name = runner.runner.name;
+        const auto& name = runner.name();
         changes[{way, name, result.suite, result.op, std::move(cause), fails}]
             .add(result.id);
       };
@@ -115,7 +111,7 @@ Changes find_changes(const Tally& now, const Tally& earlier) {
   }
   for (const auto& runner : earlier.runners) {
     const auto* after = partner_of(runner, earlier, now);
-    const auto& name = (after != nullptr ? *after : runner).runner.name;
+    const auto& name = (after != nullptr ? *after : runner).name();
     runner.for_each_case([&](const CaseResult& result) {
       if (is_pass(result.outcome.verdict) && !verdict_on(after, result.id)) {
         const bool dropped = after != nullptr && has_dropped(*after, result);

@@ -5,7 +5,6 @@
 #include "harness/core/text.h"
 
 namespace mpsgate::reports {
-
 namespace {
 
 constexpr std::size_t kMaxExamples = 5;

@@ -6,7 +6,6 @@
 #include "reports/messages.h"
 
 namespace mpsgate::reports {
-
 namespace {
 
 // What a runner's manifests say of one suite.
@@ -30,23 +29,6 @@ std::map<std::string, SuitePlan> plans_of(const RunnerTally& runner) {
   return plans;
 }
 
-std::string failure_summary(
-    const Tally& tally,
-    const std::string& runner,
-    const std::string& suite) {
-  std::map<std::string, std::uint64_t> by_cause;
-  for (const auto& finding : tally.findings) {
-    if (finding.suite != suite || !row_of(finding.verdict).fails_gate) {
-      continue;
-    }
-    if (const auto own = finding.cases_by_runner.find(runner);
-        own != finding.cases_by_runner.end()) {
-      by_cause[finding.cause] += own->second;
-    }
-  }
-  return commonest(by_cause);
-}
-
 std::string skip_summary(const SuiteTally& suite) {
   std::map<std::string, std::uint64_t> by_reason;
   for (const auto& [reason, skipped] : suite.skips) {
@@ -59,7 +41,6 @@ std::string skip_summary(const SuiteTally& suite) {
 }
 
 SuiteOnRunner judge_suite(
-    const Tally& tally,
     const RunnerTally& runner,
     const std::string& name,
     const SuitePlan& plan) {
@@ -71,9 +52,7 @@ SuiteOnRunner judge_suite(
     return {Status::kMissing, counts, "the runner delivered nothing"};
   }
   if (counts.failed() > 0) {
-    return {
-        Status::kFail, counts,
-        failure_summary(tally, runner.runner.name, name)};
+    return {Status::kFail, counts, commonest(suite.failures)};
   }
   if (const auto gap = runner.gaps.find(name); gap != runner.gaps.end()) {
     return {Status::kMissing, counts, gap->second};
@@ -99,17 +78,11 @@ SuiteOnRunner judge_suite(
 
 void add_missing_runners(Tally& tally, const Config& config) {
   for (const auto& declared : config.runners) {
-    const bool present =
-        std::ranges::any_of(tally.runners, [&](const auto& runner) {
-          return runner.runner.name == declared.name;
-        });
-    if (!present && !declared.optional) {
+    if (!declared.optional && tally.find(declared.name) == nullptr) {
       tally.runners.emplace_back().runner.name = declared.name;
     }
   }
-  std::ranges::sort(tally.runners, {}, [](const RunnerTally& runner) {
-    return runner.runner.name;
-  });
+  std::ranges::sort(tally.runners, {}, &RunnerTally::name);
 }
 
 std::vector<SuiteRow> judge_suites(const Tally& tally) {
@@ -128,7 +101,7 @@ std::vector<SuiteRow> judge_suites(const Tally& tally) {
     auto& row = rows.emplace_back(SuiteRow{name});
     for (std::size_t i = 0; i < plans.size(); ++i) {
       row.runners.push_back(
-          judge_suite(tally, tally.runners[i], name, plans[i][name]));
+          judge_suite(tally.runners[i], name, plans[i][name]));
       row.runners.back().runner = &tally.runners[i];
     }
   }
@@ -138,7 +111,7 @@ std::vector<SuiteRow> judge_suites(const Tally& tally) {
 void place_in_headline(SuiteRow& row, const Gate& gate, const Config& config) {
   const bool ran = std::ranges::any_of(row.runners, [&](const auto& cell) {
     return cell.counts.total() > 0 &&
-        (!gate.on_ci || config.find_runner(cell.runner->runner.name));
+        (!gate.on_ci || config.find_runner(cell.runner->name()));
   });
   row.coverage = ran ? Coverage::kRun : Coverage::kNowhere;
   const auto* local = config.find_local_only(row.name);
@@ -161,7 +134,7 @@ void add_notes(Gate& gate) {
     if (runner.runs.empty()) {
       continue;
     }
-    const auto& name = runner.runner.name;
+    const auto& name = runner.name();
     const auto& run = runner.runs.front().manifest;
     if (!runner.runner.source.empty()) {
       add_line(
@@ -228,7 +201,7 @@ Gate judge(Tally tally, const Config& config, bool own_run) {
   Gate gate{.tally = std::move(tally)};
   gate.problems = gate.tally.problems;
   gate.on_ci = std::ranges::any_of(gate.tally.runners, [&](const auto& runner) {
-    return config.find_runner(runner.runner.name) != nullptr;
+    return config.find_runner(runner.name()) != nullptr;
   });
   gate.suites = judge_suites(gate.tally);
   for (auto& row : gate.suites) {
@@ -236,7 +209,6 @@ Gate judge(Tally tally, const Config& config, bool own_run) {
   }
   add_notes(gate);
   check_requirements(gate, config, own_run);
-
   gate.disagreements = find_disagreements(gate.tally);
   return gate;
 }

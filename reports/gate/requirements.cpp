@@ -2,12 +2,12 @@
 
 #include <algorithm>
 
+#include "harness/core/setup.h"
 #include "harness/core/text.h"
 #include "reports/gate/gate.h"
 #include "reports/messages.h"
 
 namespace mpsgate::reports {
-
 namespace {
 
 // How the runner differs from its declaration, or nothing.
@@ -15,7 +15,7 @@ std::string wrong_machine(
     const DeclaredRunner& declared,
     const RunnerRuns& runs) {
   const auto& runner = runs.runner;
-  if (runner.simulated && !declared.device.starts_with("sim")) {
+  if (runner.simulated && !is_simulator(declared.device)) {
     return "it is simulated, which satisfies no hardware requirement";
   }
   if (!runner.simulated && !runs.runs.front().manifest.faults.empty()) {
@@ -100,7 +100,7 @@ void check_runner(
     std::size_t index,
     bool own_run) {
   const auto& runner = gate.tally.runners[index];
-  const auto& name = runner.runner.name;
+  const auto& name = runner.name();
   const auto& declared = *config.find_runner(name);
   if (runner.runs.empty()) {
     add_line(
@@ -160,7 +160,7 @@ void check_runner(
 
 void check_declared(Gate& gate, const Config& config, bool own_run) {
   for (std::size_t i = 0; i < gate.tally.runners.size(); ++i) {
-    if (config.find_runner(gate.tally.runners[i].runner.name) != nullptr) {
+    if (config.find_runner(gate.tally.runners[i].name()) != nullptr) {
       check_runner(gate, config, i, own_run);
     }
   }
@@ -237,7 +237,7 @@ void check_run(
     const Manifest& run,
     const DeclaredRunner* declared,
     std::vector<std::string>& problems) {
-  const auto& name = runner.runner.name;
+  const auto& name = runner.name();
   if (!run.unavailable.empty() && declared == nullptr) {
     problems.push_back(name + " had no working device, so it verified nothing");
   }
@@ -263,7 +263,7 @@ void check_run(
 void check_asked_for(Gate& gate, const Config& config) {
   std::vector<std::string> problems;
   for (const auto& runner : gate.tally.runners) {
-    const auto* declared = config.find_runner(runner.runner.name);
+    const auto* declared = config.find_runner(runner.name());
     // Where nothing at all was verified, one problem says so for every runner.
     if (verified_any(gate.tally.counts)) {
       for (const auto& run : runner.runs) {
@@ -274,7 +274,7 @@ void check_asked_for(Gate& gate, const Config& config) {
       if (!suite.incomplete.empty() &&
           (declared == nullptr || config.must_verify(*declared, name))) {
         add_line(
-            problems, "{} did not verify {}: {}", runner.runner.name, name,
+            problems, "{} did not verify {}: {}", runner.name(), name,
             suite.incomplete);
       }
     }

@@ -10,7 +10,6 @@
 #include "reports/run_folder.h"
 
 namespace mpsgate::reports {
-
 namespace {
 
 // CI viewers choke on more tests than this, over all runners.
@@ -120,7 +119,9 @@ class RunnerReader {
     if (!result.op.empty()) {
       ++runner_.by_op_and_dtype[result.op][result.dtype][outcome.verdict];
     }
-    if (outcome.verdict == Verdict::kSkip) {
+    if (row_of(outcome.verdict).fails_gate) {
+      ++suite.failures[outcome.cause];
+    } else if (outcome.verdict == Verdict::kSkip) {
       if (result.id.starts_with(
               fmt::format("{}/{}", result.suite, kWholeSuite))) {
         suite.incomplete = outcome.cause;
@@ -190,7 +191,7 @@ Tally tally_cases(Merged merged, const std::vector<KnownFailure>& known) {
     }
     if (const auto repeats = runner.verdicts.seal()) {
       add_line(
-          tally.problems, "{}: {} recorded twice", runner.runner.name,
+          tally.problems, "{}: {} recorded twice", runner.name(),
           count_of(repeats, "case"));
     }
     reader.find_fixed(tally.fixed);

@@ -68,6 +68,7 @@ struct TestTally {
 
 struct SuiteTally {
   Counts counts;
+  std::map<std::string, std::uint64_t> failures; // by cause, known ones aside
   std::map<std::string, SkipReason> skips;
   std::unordered_map<std::string, TestTally> tests;
   std::string incomplete; // why a suite of the user's lacks some tests
@@ -100,6 +101,11 @@ struct Tally {
   std::vector<FindingGroup> findings;
   std::vector<FixedKnown> fixed;
   std::vector<std::string> problems; // those of the merge, and cut-off files
+
+  const RunnerTally* find(const std::string& name) const {
+    const auto found = std::ranges::find(runners, name, &RunnerTally::name);
+    return found == runners.end() ? nullptr : &*found;
+  }
 };
 
 // Reads every case once, applying the known failures, which must outlive the

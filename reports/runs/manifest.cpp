@@ -12,7 +12,6 @@
 #include "reports/run_folder.h"
 
 namespace mpsgate::reports {
-
 namespace {
 
 using Json = nlohmann::ordered_json;
@@ -20,17 +19,16 @@ using Json = nlohmann::ordered_json;
 constexpr std::array<std::string_view, 3> kStates{
     "running", "interrupted", "complete"};
 
-Runner runner_from(const nlohmann::json& json) {
-  return {
-      .name = json.at("name"),
-      .device = json.at("device"),
-      .chip = json.at("chip"),
-      .gpu_family = json.at("gpu_family"),
-      .os = json.at("os"),
-      .torch = json.at("torch"),
-      .is_virtual = json.at("virtual"),
-      .simulated = json.at("simulated"),
-      .source = json.value("source", "")};
+// The facts that are stored of every runner, for both reading and writing.
+void each_fact(auto& runner, const auto& visit) {
+  visit("name", runner.name);
+  visit("device", runner.device);
+  visit("chip", runner.chip);
+  visit("gpu_family", runner.gpu_family);
+  visit("os", runner.os);
+  visit("torch", runner.torch);
+  visit("virtual", runner.is_virtual);
+  visit("simulated", runner.simulated);
 }
 
 Manifest manifest_from(const nlohmann::json& json) {
@@ -38,7 +36,9 @@ Manifest manifest_from(const nlohmann::json& json) {
     throw std::invalid_argument("its format is not 1");
   }
   Manifest run;
-  run.runner = runner_from(json.at("runner"));
+  const auto& runner = json.at("runner");
+  each_fact(run.runner, [&](auto key, auto& to) { runner.at(key).get_to(to); });
+  run.runner.source = runner.value("source", "");
   run.runner.build = json.value("build", "");
   json.at("level").get_to(run.level);
   json.at("seed").get_to(run.seed);
@@ -98,15 +98,8 @@ int rank_of_level(const std::string& level) {
 }
 
 Json to_json(const Runner& runner) {
-  Json json{
-      {"name", runner.name},
-      {"device", runner.device},
-      {"chip", runner.chip},
-      {"gpu_family", runner.gpu_family},
-      {"os", runner.os},
-      {"torch", runner.torch},
-      {"virtual", runner.is_virtual},
-      {"simulated", runner.simulated}};
+  Json json;
+  each_fact(runner, [&](auto key, const auto& fact) { json[key] = fact; });
   if (!runner.source.empty()) {
     json["source"] = runner.source;
   }

@@ -12,7 +12,6 @@
 #include "reports/run_folder.h"
 
 namespace mpsgate::reports {
-
 namespace {
 
 namespace fs = std::filesystem;
@@ -241,7 +240,7 @@ void merge_series(
   }
   if (!absent.empty()) {
     add_line(
-        problems, "{} is missing shard{} {}", runner.runner.name,
+        problems, "{} is missing shard{} {}", runner.name(),
         absent.size() > 1 ? "s" : "", some_of(absent, 16));
   }
 }

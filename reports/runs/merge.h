@@ -24,6 +24,10 @@ struct RunnerRuns {
   // Suites of which a part never arrived, and why.
   std::map<std::string, std::string> gaps;
 
+  const std::string& name() const {
+    return runner.name;
+  }
+
   // Marks each suite of which that shard of `run` was to run a part.
   void add_gap(const Manifest& run, int shard, const std::string& why);
 

@@ -13,7 +13,6 @@
 #include "reports/messages.h"
 
 namespace mpsgate::reports {
-
 namespace {
 
 namespace fs = std::filesystem;
