@@ -1,7 +1,8 @@
 #pragma once
 
-#include <cstdint>
 #include <string_view>
+
+#include "harness/core/text.h"
 
 namespace mpsgate::core {
 
@@ -13,14 +14,15 @@ struct Shard {
 
 inline constexpr int kMaxShards = 4096;
 
-// The same on every machine and in every release: shards depend on it.
-std::uint64_t stable_hash(std::string_view text);
-
 // The index of the shard that `key` belongs to, counted from 1.
-int shard_of(std::string_view key, int count);
+inline int shard_of(std::string_view key, int count) {
+  return static_cast<int>(stable_hash(key) % count) + 1;
+}
 
 // Whether `key`, such as a case id, belongs to this shard.
-bool in_shard(std::string_view key, Shard shard);
+inline bool in_shard(std::string_view key, Shard shard) {
+  return shard_of(key, shard.count) == shard.index;
+}
 
 constexpr bool is_valid(Shard shard) {
   return shard.index >= 1 && shard.index <= shard.count &&

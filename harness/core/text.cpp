@@ -3,16 +3,21 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 #include <nlohmann/json.hpp>
+#define XXH_INLINE_ALL
+#include <xxhash.h>
 
 #include <algorithm>
 #include <cctype>
 
 #include "harness/core/files.h"
+#include "harness/core/setup.h"
 
 namespace mpsgate::core {
+
 namespace {
 
 constexpr std::string_view kReplacement = "\uFFFD";
+constexpr std::size_t kLongestName = 100;
 
 bool is_control(unsigned char byte) {
   return byte < 0x20 || byte == 0x7f;
@@ -249,10 +254,31 @@ std::string commonest(const std::map<std::string, std::uint64_t>& counts) {
 std::string did_you_mean(
     std::string_view typed,
     const std::vector<std::string>& names) {
-  const auto close = nearest(typed.substr(0, 100), names);
+  const auto close = nearest(typed.substr(0, kLongestName), names);
   return close.empty()
       ? ""
       : fmt::format("did you mean '{}'?", fmt::join(close, "' or '"));
+}
+
+SetupError unknown_name(
+    std::string_view noun,
+    std::string_view name,
+    const std::vector<std::string>& known,
+    std::string_view advice) {
+  constexpr std::size_t kMostListed = 8;
+  name = name.substr(0, kLongestName);
+  std::string hint(advice);
+  if (auto close = did_you_mean(name, known); !close.empty()) {
+    hint = close;
+  } else if (
+      !known.empty() && (known.size() <= kMostListed || advice.empty())) {
+    hint = fmt::format("choose from {}", fmt::join(known, ", "));
+  }
+  return SetupError(fmt::format("unknown {} '{}'; {}", noun, name, hint));
+}
+
+std::uint64_t stable_hash(std::string_view text) {
+  return XXH3_64bits(text.data(), text.size());
 }
 
 } // namespace mpsgate::core

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <map>
@@ -34,6 +35,9 @@ std::string_view trimmed(std::string_view text);
 
 std::string lower_case(std::string_view text);
 
+// The same on every machine and in every release: shards depend on it.
+std::uint64_t stable_hash(std::string_view text);
+
 // `add` for `aten::add_.Tensor`, and `__lshift__` for `__ilshift__.Scalar`.
 std::string op_base_name(std::string_view op);
 
@@ -64,5 +68,19 @@ std::string commonest(const std::map<std::string, std::uint64_t>& counts);
 std::string did_you_mean(
     std::string_view typed,
     const std::vector<std::string>& names);
+
+inline bool is_one_of(
+    std::string_view name,
+    std::initializer_list<std::string_view> names) {
+  return std::ranges::find(names, name) != names.end();
+}
+
+inline bool has_any_of(
+    std::string_view text,
+    std::initializer_list<std::string_view> parts) {
+  return std::ranges::any_of(parts, [&](std::string_view part) {
+    return text.find(part) != std::string_view::npos;
+  });
+}
 
 } // namespace mpsgate::core

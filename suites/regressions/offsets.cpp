@@ -63,6 +63,10 @@ bool is_far_element(const Tensor& tensor) {
       tensor.storage_offset() * tensor.element_size() >= 4096;
 }
 
+Effect forgets_offset_if(bool (*test)(const Tensor&)) {
+  return misreads([=](const Tensor& input) { return test(input) ? without_offset(input) : input; });
+}
+
 const bool added_offsets = add(
     "offsets and scalars",
     {
@@ -76,9 +80,7 @@ const bool added_offsets = add(
              },
          .control = "add.Scalar(self=i64[2]:offset1,other=1)",
          .symptom = got("[6344, 6344]"),
-         .fault = {{{"add"}, any_input(is_offset_scalar), misreads([](const Tensor& input) {
-                      return is_offset_scalar(input) ? without_offset(input) : input;
-                    })}}},
+         .fault = {{{"add"}, any_input(is_offset_scalar), forgets_offset_if(is_offset_scalar)}}},
         {.issue = "pytorch#119367",
          .summary = "a download into a bool slice at an odd offset asserts",
          .releases = "2.3 nightly",
@@ -118,9 +120,8 @@ const bool added_offsets = add(
              },
          .control = "mul.Tensor(self=f32[2],other=f32[1])",
          .symptom = got("[4]"),
-         .fault = {{{"mul"}, any_input(has_untracked_offset), misreads([](const Tensor& input) {
-                      return has_untracked_offset(input) ? without_offset(input) : input;
-                    })}}},
+         .fault =
+             {{{"mul"}, any_input(has_untracked_offset), forgets_offset_if(has_untracked_offset)}}},
         {.issue = "pytorch#142203",
          .summary = "bucketize crashes on a number as its input",
          .releases = "2.6 dev",
@@ -187,9 +188,7 @@ const bool added_offsets = add(
          .symptom = got("[8, 8]"),
          .fault = {{{"div", "mul", "add", "sub"},
                     any_input(is_host_element),
-                    misreads([](const Tensor& input) {
-                      return is_host_element(input) ? without_offset(input) : input;
-                    })}}},
+                    forgets_offset_if(is_host_element)}}},
         {.issue = "pytorch#131750",
          .summary = "layer norm of a slice normalises the first rows of its base",
          .survey = 2,

@@ -185,11 +185,7 @@ const bool added_sizes = add(
          .survey = 1,
          .call = "conv1d(input=f32[1,1,3],weight=f32[65537,1,3],padding=[1])",
          .control = "conv1d(input=f32[1,1,3],weight=f32[65536,1,3],padding=[1])",
-         .fault = {{{"convolution"},
-                    [](const Invocation& call) {
-                      return !call.flag("transposed") && call.tensor("weight").size(0) > 1 << 16;
-                    },
-                    stops_at(1, 1 << 16)}}},
+         .fault = {{{"convolution"}, has_many_out_channels, stops_at(1, 1 << 16)}}},
         {.issue = "pytorch#97239",
          .summary = "linear is wrong once a batched input has more than 2^15 rows",
          .survey = 1,

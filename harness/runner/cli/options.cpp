@@ -13,13 +13,11 @@ namespace {
 
 using NameList = std::vector<std::string>;
 
-std::size_t index_of(
-    const std::string& name,
-    std::string_view noun,
-    const NameList& known) {
+std::size_t
+index_of(const std::string& name, std::string_view noun, const auto& known) {
   auto found = std::ranges::find(known, name);
   if (found == known.end()) {
-    throw unknown_name(noun, name, known);
+    throw unknown_name(noun, name, {known.begin(), known.end()});
   }
   return found - known.begin();
 }
@@ -114,10 +112,9 @@ void add_seconds(
     return takes_zero ? "takes a number of seconds"
                       : "takes a number of seconds above 0";
   };
-  command.add_option(option, seconds, help)
+  add_value(command, option, "SECONDS", seconds, help)
       ->capture_default_str()
-      ->check(check)
-      ->type_name("SECONDS");
+      ->check(check);
 }
 
 // A,B or a repeated option. `take` gets the names sorted, each once.
@@ -163,12 +160,10 @@ void add_shrink_option(CLI::App& command, double& seconds) {
 }
 
 void add_load_option(CLI::App& command, Setup& setup) {
-  command
-      .add_option(
-          "--load", setup.libraries,
-          "A shared library to open in each worker first")
-      ->allow_extra_args(false)
-      ->type_name("LIB");
+  add_value(
+      command, "--load", "LIB", setup.libraries,
+      "A shared library to open in each worker first")
+      ->allow_extra_args(false);
 }
 
 void add_seed_option(CLI::App& command, Setup& setup) {
@@ -178,22 +173,19 @@ void add_seed_option(CLI::App& command, Setup& setup) {
           fmt::format("--seed takes a whole number from 0, not '{}'", typed));
     }
   };
-  command
-      .add_option_function<std::string>(
-          "--seed", take, "Chooses the inputs and the mutations (default 0)")
-      ->type_name("N");
+  add_value(
+      command, "--seed", "N", take,
+      "Chooses the inputs and the mutations (default 0)");
 }
 
 void add_device_options(CLI::App& command, Setup& setup) {
   setup.device = kDefaultDevice;
-  command
-      .add_option(
-          "--device", setup.device,
-          "mps, sim, sim:m1, sim:m4, cuda, cpu, or a PrivateUse1 backend's "
-          "name")
+  add_value(
+      command, "--device", "D", setup.device,
+      "mps, sim, sim:m1, sim:m4, cuda, cpu, or a PrivateUse1 backend's "
+      "name")
       ->capture_default_str()
-      ->check(needs("a name"))
-      ->type_name("D");
+      ->check(needs("a name"));
   add_load_option(command, setup);
   add_seed_option(command, setup);
   add_seconds(
@@ -206,10 +198,7 @@ void add_device_options(CLI::App& command, Setup& setup) {
       [&setup](const NameList& names) {
         for (const auto& name : names) {
           setup.allowed.push_back(
-              static_cast<Hazard>(
-                  1 +
-                  index_of(
-                      name, "hazard", {kHazards.begin(), kHazards.end()})));
+              static_cast<Hazard>(1 + index_of(name, "hazard", kHazards)));
         }
       });
   add_list(
@@ -223,12 +212,10 @@ void add_device_options(CLI::App& command, Setup& setup) {
   command.add_flag(
       "--validate-metal", setup.validate_metal,
       "On a Mac, turn on Metal's API and shader validation");
-  command
-      .add_option(
-          "--macos", setup.macos,
-          "The macOS that the simulator poses as (default 15)")
-      ->check(CLI::IsMember({"14", "15"}).description(""))
-      ->type_name("14|15");
+  add_value(
+      command, "--macos", "14|15", setup.macos,
+      "The macOS that the simulator poses as (default 15)")
+      ->check(CLI::IsMember({"14", "15"}).description(""));
   command.parse_complete_callback([&setup] {
     if (is_simulator(setup.device)) {
       return;
@@ -259,26 +246,20 @@ void add_filter_options(
       command, "--dtype", "Only these dtypes",
       [&](NameList names) { setup.dtypes = filters.dtypes = std::move(names); },
       dtype_name);
-  command
-      .add_option("--case", filters.cases, "Only this case; may be repeated")
+  add_value(
+      command, "--case", "ID", filters.cases, "Only this case; may be repeated")
       ->allow_extra_args(false)
-      ->check(needs("an id"))
-      ->type_name("ID");
-  command
-      .add_option_function<std::string>(
-          "--level",
-          [&setup](const std::string& name) {
-            setup.plan.level =
-                static_cast<Level>(index_of(name, "level", kLevels));
-          },
-          "smoke, quick (the default) or full")
-      ->type_name("LEVEL");
-  command
-      .add_option_function<std::string>(
-          "--shard",
-          [&shard](const std::string& typed) { shard = parse_shard(typed); },
-          "Only part I of N, counted from 1")
-      ->type_name("I/N");
+      ->check(needs("an id"));
+  add_value(
+      command, "--level", "LEVEL",
+      [&setup](const std::string& name) {
+        setup.plan.level = static_cast<Level>(index_of(name, "level", kLevels));
+      },
+      "smoke, quick (the default) or full");
+  add_value(
+      command, "--shard", "I/N",
+      [&shard](const std::string& typed) { shard = parse_shard(typed); },
+      "Only part I of N, counted from 1");
 }
 
 std::vector<std::string> rerun_words(const Setup& setup) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <CLI/CLI.hpp>
+#include <concepts>
 #include <string>
 
 #include "harness/core/setup.h"
@@ -8,6 +9,23 @@
 
 // Options that several commands share. The targets must outlive the parse.
 namespace mpsgate::runner {
+
+// An option whose value --help shows as `placeholder`. The target is a
+// variable, or a function that takes the typed text.
+template <class Target>
+CLI::Option* add_value(
+    CLI::App& command,
+    const char* option,
+    const char* placeholder,
+    Target&& target,
+    const char* help) {
+  if constexpr (std::invocable<Target, std::string>) {
+    return command.add_option_function<std::string>(option, target, help)
+        ->type_name(placeholder);
+  } else {
+    return command.add_option(option, target, help)->type_name(placeholder);
+  }
+}
 
 // --device, --load, --seed, --timeout, --allow, --fault and the like. Sets the
 // default device.

@@ -30,21 +30,18 @@ std::string current_commit() {
 }
 
 void add_folders_argument(CLI::App& command, Folders& folders) {
-  command
-      .add_option(
-          "DIR", folders, "Run folders, or folders with run folders below them")
+  add_value(
+      command, "DIR", "", folders,
+      "Run folders, or folders with run folders below them")
       ->required()
-      ->check(needs("a path"))
-      ->type_name("");
+      ->check(needs("a path"));
 }
 
 void add_config_option(CLI::App& command, std::filesystem::path& config) {
-  command
-      .add_option(
-          "--config", config,
-          "The configuration (default: the nearest mpsgate.toml)")
-      ->check(needs("a path"))
-      ->type_name("FILE");
+  add_value(
+      command, "--config", "FILE", config,
+      "The configuration (default: the nearest mpsgate.toml)")
+      ->check(needs("a path"));
 }
 
 void add_report_command(CLI::App& app, int& status) {
@@ -52,13 +49,11 @@ void add_report_command(CLI::App& app, int& status) {
   auto& command = *app.add_subcommand(
       "report", "Merge runners and shards into the gate tables");
   add_folders_argument(command, options->folders);
-  command
-      .add_option(
-          "--out", options->out,
-          "The folder for the reports (default: DIR if there is one, else "
-          "mpsgate-results)")
-      ->check(needs("a path"))
-      ->type_name("DIR");
+  add_value(
+      command, "--out", "DIR", options->out,
+      "The folder for the reports (default: DIR if there is one, else "
+      "mpsgate-results)")
+      ->check(needs("a path"));
   add_report_options(command, *options);
   command.add_flag(
       "--github", options->github,
@@ -78,11 +73,11 @@ void add_accept_command(CLI::App& app) {
       *app.add_subcommand("accept", "Record a run's failures as known");
   add_folders_argument(command, options->folders);
   add_config_option(command, options->config);
-  command
-      .add_option("--reason", options->reason, "A sentence for each new entry")
-      ->type_name("TEXT");
-  command.add_option("--link", options->link, "An issue for each new entry")
-      ->type_name("URL");
+  add_value(
+      command, "--reason", "TEXT", options->reason,
+      "A sentence for each new entry");
+  add_value(
+      command, "--link", "URL", options->link, "An issue for each new entry");
   command.callback([options] { accept_failures(*options, std::cout); });
 }
 
@@ -94,12 +89,10 @@ void add_report_options(CLI::App& command, ReportOptions& options) {
   command.preparse_callback(
       [&options](std::size_t) { options.commit = current_commit(); });
   add_config_option(command, options.config);
-  command
-      .add_option(
-          "--against", options.against,
-          "Show what is newly failing, fixed and unverified since these runs")
-      ->check(needs("a path"))
-      ->type_name("DIR");
+  add_value(
+      command, "--against", "DIR", options.against,
+      "Show what is newly failing, fixed and unverified since these runs")
+      ->check(needs("a path"));
   command.add_flag(
       "--strict", options.strict, "Count known failures as failures");
 }

@@ -55,13 +55,11 @@ void add_repro_command(CLI::App& app, int& status) {
       ->capture_default_str()
       ->type_name("DIR");
   add_shrink_option(command, options->shrink_seconds);
-  command
-      .add_option(
-          "--across", options->versions,
-          "Run it under these torch releases, and name the first bad one")
+  add_value(
+      command, "--across", "A,B", options->versions,
+      "Run it under these torch releases, and name the first bad one")
       ->delimiter(',')
-      ->allow_extra_args(false)
-      ->type_name("A,B");
+      ->allow_extra_args(false);
   add_device_options(command, options->setup);
   command.callback([options, &status] { status = repro(*options); });
 }

@@ -161,29 +161,23 @@ void add_run_command(CLI::App& app, int& status) {
       "run", "Run cases on a device and print the gate tables");
   add_filter_options(command, options->filters, options->shard, options->setup);
   add_device_options(command, options->setup);
-  command
-      .add_option(
-          "--jobs,-j", options->jobs,
-          "Workers at a time (default: one per core, up to 8)")
-      ->check(CLI::Range(1, 256).description(""))
-      ->type_name("N");
-  command
-      .add_option(
-          "--confirm", options->confirmations,
-          "Failures to rerun in a fresh worker, per op and cause")
+  add_value(
+      command, "--jobs,-j", "N", options->jobs,
+      "Workers at a time (default: one per core, up to 8)")
+      ->check(CLI::Range(1, 256).description(""));
+  add_value(
+      command, "--confirm", "N", options->confirmations,
+      "Failures to rerun in a fresh worker, per op and cause")
       ->capture_default_str()
-      ->check(CLI::Range(0, 1'000'000).description(""))
-      ->type_name("N");
+      ->check(CLI::Range(0, 1'000'000).description(""));
   add_shrink_option(command, options->shrink_seconds);
-  command
-      .add_option(
-          "--runner", options->runner,
-          "This machine's name in the tables (default: the device's)")
-      ->type_name("NAME");
-  command
-      .add_option("--out", options->out, "The folder for results and reports")
-      ->capture_default_str()
-      ->type_name("DIR");
+  add_value(
+      command, "--runner", "NAME", options->runner,
+      "This machine's name in the tables (default: the device's)");
+  add_value(
+      command, "--out", "DIR", options->out,
+      "The folder for results and reports")
+      ->capture_default_str();
   command.add_flag(
       "--resume", options->resume,
       "Keep the results in the folder and run only the other cases");

@@ -32,20 +32,16 @@ class HistoryReplay {
       Host host,
       const CaseLog& history,
       const Suspect& suspect)
-      : isolated_(pool, host),
-        limit_(pool.setup().timeout_seconds),
-        history_(history),
-        suspect_(suspect) {}
+      : isolated_(pool, host), history_(history), suspect_(suspect) {}
 
   bool fails_after(std::size_t begin, std::size_t end) {
     isolated_.discard_worker();
     auto& worker = isolated_.worker();
     for (const auto& stretch : history_.slice(begin, end)) {
       worker.list(*stretch.source);
-      worker.run(
-          stretch.indices, limit_, [&](std::uint32_t, CaseResult&& result) {
-            last_earlier_ = std::move(result.id);
-          });
+      worker.run(stretch.indices, [&](std::uint32_t, CaseResult&& result) {
+        last_earlier_ = std::move(result.id);
+      });
       if (!worker.usable()) {
         return false;
       }
@@ -53,7 +49,7 @@ class HistoryReplay {
     auto own = history_.slice(suspect_.position, suspect_.position + 1).at(0);
     bool failed = false;
     worker.list(*own.source);
-    worker.run(own.indices, limit_, [&](std::uint32_t, CaseResult&& result) {
+    worker.run(own.indices, [&](std::uint32_t, CaseResult&& result) {
       failed = went_wrong(result.outcome);
       last_outcome_ = std::move(result.outcome);
     });
@@ -84,7 +80,6 @@ class HistoryReplay {
 
  private:
   Isolated isolated_;
-  Seconds limit_;
   const CaseLog& history_;
   const Suspect& suspect_;
   std::string last_earlier_;

@@ -73,11 +73,9 @@ CaseResult Isolated::run(const Source& source) {
         throw SetupError(fmt::format("no case has the id '{}'", source.id));
       }
       CaseResult result;
-      chosen.run(
-          kOnlyCase, Seconds(pool_.setup().timeout_seconds),
-          [&](std::uint32_t, CaseResult&& given) {
-            result = std::move(given);
-          });
+      chosen.run(kOnlyCase, [&](std::uint32_t, CaseResult&& given) {
+        result = std::move(given);
+      });
       return result;
     } catch (const WorkerDied&) {
       // The case before may have left it dying.

@@ -170,8 +170,7 @@ class Feeder {
           throw BadListing("two workers listed different cases");
         }
         listed_ = group;
-        claimed = claimed.subspan(
-            worker_->run(claimed, case_limit_, on_result, !singly));
+        claimed = claimed.subspan(worker_->run(claimed, on_result, !singly));
         if (auto fresh = worker_->take_batch_failure()) {
           singly = true;
           if (!was_discarded(fresh->outcome)) {
@@ -255,7 +254,7 @@ class Feeder {
   void note(const Source& source, std::uint32_t index, CaseResult&& result) {
     history_.add(source, index);
     if (result.outcome.verdict == Verdict::kTimeout) {
-      lost_to_hangs_[&source] += case_limit_;
+      lost_to_hangs_[&source] += Seconds(pool_.setup().timeout_seconds);
     }
     if (confirmer_.wants(result)) {
       suspects_.push_back({std::move(result), history_.size() - 1});
@@ -296,7 +295,6 @@ class Feeder {
   Backlog& backlog_;
   Confirmer& confirmer_;
   Record record_;
-  Seconds case_limit_{pool_.setup().timeout_seconds};
   std::unique_ptr<Worker> worker_;
   std::optional<std::size_t> listed_; // the group that the worker has listed
   CaseLog history_;

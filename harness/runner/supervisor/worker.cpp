@@ -127,7 +127,6 @@ Written Worker::scripts(const WriteScripts& request) {
 
 std::size_t Worker::run(
     std::span<const std::uint32_t> indices,
-    Seconds limit,
     const OnResult& on_result,
     bool in_batches) {
   process_.send(RunListed{{indices.begin(), indices.end()}, in_batches});
@@ -145,20 +144,12 @@ std::size_t Worker::run(
     running.reset();
   };
 
-  while (auto reply = process_.receive(limit)) {
+  while (auto reply = process_.receive(case_limit_)) {
     if (auto* started = std::get_if<Started>(&*reply)) {
       running = std::move(*started);
     } else if (auto* finished = std::get_if<Finished>(&*reply)) {
       put_into_words(finished->outcome);
-      if (!finished->printed) {
-        finish(std::move(finished->outcome));
-        continue;
-      }
-      finish(with_gpu_faults(std::move(finished->outcome)));
-      if (!usable_) {
-        return count;
-      }
-      process_.send(Proceed{});
+      finish(with_gpu_faults(std::move(finished->outcome), finished->printed));
     } else if (auto* batch = std::get_if<InBatch>(&*reply)) {
       touched = batch->touched;
       auto outcome = Outcome::pass();
@@ -166,18 +157,15 @@ std::size_t Worker::run(
         put_into_words(*batch->error);
         outcome = Outcome::fail("error", batch->error->detail);
       }
-      outcome = batch->printed ? with_gpu_faults(outcome) : outcome;
+      outcome = with_gpu_faults(outcome, batch->printed);
       if (outcome.verdict != Verdict::kPass) {
         batch_failure_ = {std::move(outcome), touched - count};
       }
-      if (!usable_) {
-        return count;
-      }
-      if (batch->printed) {
-        process_.send(Proceed{});
-      }
     } else {
       usable_ = !std::get<Done>(*reply).worn_out;
+      return count;
+    }
+    if (!usable_) {
       return count;
     }
   }
@@ -192,9 +180,14 @@ std::size_t Worker::run(
   return count;
 }
 
-Outcome Worker::with_gpu_faults(Outcome outcome) {
+// A worker that has printed waits until its stderr has been read.
+Outcome Worker::with_gpu_faults(Outcome outcome, bool has_printed) {
+  if (!has_printed) {
+    return outcome;
+  }
   auto printed = std::exchange(process_.printed(), {});
   if (printed.gpu_fault().empty()) {
+    process_.send(Proceed{});
     return outcome;
   }
   // After a few faults macOS ignores all that the process submits.

@@ -53,7 +53,6 @@ class Worker {
   // A crash or hang is the result of its case, and leaves the worker unusable.
   std::size_t run(
       std::span<const std::uint32_t> indices,
-      Seconds limit,
       const OnResult& on_result,
       bool in_batches = false);
   // Why the last run in batches stopped early, if a batch went wrong.
@@ -76,7 +75,7 @@ class Worker {
   Expected
   exchange(const Request& request, std::string_view doing, Seconds limit);
   Seconds start_limit() const;
-  Outcome with_gpu_faults(Outcome outcome);
+  Outcome with_gpu_faults(Outcome outcome, bool has_printed);
 
   Process process_;
   Host host_;
