@@ -2,36 +2,30 @@
 
 #include <ATen/ATen.h>
 
+#include "harness/core/text.h"
 #include "oracles/elements.h"
-#include "oracles/names.h"
 
 namespace mpsgate::oracles {
 namespace {
 
 // Over images, each image adds its own sum to the total.
-bool totals_a_batch_of_losses(const Evidence& evidence) {
+bool totals_many_images(const Evidence& evidence) {
   constexpr std::int64_t kFewest = 16;
-  return is_one_of(
-             evidence.traits.name,
-             {"nll_loss_nd", "nll_loss2d", "cross_entropy_loss"}) &&
+  return evidence.traits.has(kTotalsImages) &&
       evidence.argument("reduction") != c10::IValue(0) &&
       evidence.inputs[0].dim() > 2 && evidence.inputs[0].size(0) > kFewest;
 }
 
 bool accumulates_in_place(const Evidence& evidence, std::size_t result) {
-  const auto& name = evidence.traits.name;
-  if (totals_a_batch_of_losses(evidence)) {
+  const Traits& traits = evidence.traits;
+  if (totals_many_images(evidence)) {
     return true;
   }
-  if (result >= evidence.first_gradient || name.ends_with("_backward")) {
-    return has_any_of(
-        name,
-        {"upsample", "pad", "pool", "grid_sampler", "gather", "index", "take",
-         "cummax", "cummin"});
+  if (result >= evidence.first_gradient || traits.backward) {
+    return traits.has(kGradientAddsInPlace);
   }
   return evidence.flag("accumulate") ||
-      evidence.argument("reduce").isString() ||
-      is_one_of(name, {"scatter_add", "index_add"});
+      evidence.argument("reduce").isString() || traits.has(kAddsInPlace);
 }
 
 // An adaptive average gives each term a small weight, so their sum is no count.
@@ -54,10 +48,10 @@ double terms_added_in_place(const Evidence& evidence, std::size_t result) {
   if (!accumulates_in_place(evidence, result)) {
     return 0;
   }
-  if (totals_a_batch_of_losses(evidence)) {
+  if (totals_many_images(evidence)) {
     return static_cast<double>(evidence.inputs[0].size(0));
   }
-  if (has_any_of(evidence.traits.name, {"adaptive_avg_pool"})) {
+  if (evidence.traits.has(kAdaptiveAverage)) {
     return windows_over_one_element(evidence, result);
   }
   // With every term 1, a sum counts its terms. A mean, a product or a sum of

@@ -164,8 +164,12 @@ void Budget::measure_nearby(std::uint64_t seed) {
   double reach = kNearbyUlps * epsilon_;
   bool far = seed > kNearTrials && seed % 2 == 0 && reach < kFarthest;
   reach = far ? kFarthest : reach;
+  // Every other pair of trials mirrors the pair before it, so that both sides
+  // of a discontinuity are reached whatever the noise is.
+  bool mirrors = (seed - 1) % 4 >= 2;
+  reach = mirrors ? -reach : reach;
   auto run = [&](bool in_float64) {
-    Noise noise(~seed);
+    Noise noise(~(mirrors ? seed - 2 : seed));
     return evidence_.rerun(
         {in_float64, [&](const at::Tensor& input) {
            auto factor = noise.like(input) * reach + 1;
@@ -221,7 +225,7 @@ Budget::Allowance Budget::allowance(std::size_t result) const {
       flush_error(evidence_, result) + on_the_way;
   if (!traits.pointwise) {
     // Transforms and solvers spread their error over all elements.
-    double share = rounding + (traits.solver ? 8 : 0.5) * summing;
+    double share = rounding + (traits.has(kSolver) ? 8 : 0.5) * summing;
     // Terms that cancel to zero leave rounding errors of their own size.
     double terms = 0;
     for (const auto& input : evidence_.inputs) {
@@ -274,7 +278,7 @@ at::Tensor Budget::distance(std::size_t result, const at::Tensor& actual)
   };
   auto nearest = from(reference);
   // A complex logarithm is known only up to whole turns.
-  if (actual.is_complex() && evidence_.traits.name == "logcumsumexp" &&
+  if (actual.is_complex() && evidence_.traits.has(kRunningLogSum) &&
       result < evidence_.first_gradient) {
     auto turns =
         (at::imag(actual - reference) / (2 * std::numbers::pi)).round();
@@ -314,7 +318,7 @@ Budget::Limits Budget::limits(std::size_t result) const {
   // An element that overflows says nothing of the others' errors.
   auto finite = size * widen(evidence_.expected[result]).isfinite();
   // The error of a solver or a transform goes with its largest elements.
-  double typical = traits.solver || traits.transform
+  double typical = traits.has(kSolver) || traits.has(kTransform)
       ? root_mean_square(size)
       : typical_size(finite, evidence_.inputs);
   // A subnormal may be flushed. In half, everyday results lie just above those,
@@ -325,8 +329,7 @@ Budget::Limits Budget::limits(std::size_t result) const {
   auto flushed = at::full_like(size, tiny);
   if (dtype == at::kHalf) {
     flushed.masked_fill_(size > 2 * tiny, tiny * epsilon_of(dtype));
-    bool gradient = result >= evidence_.first_gradient ||
-        traits.name.ends_with("_backward");
+    bool gradient = result >= evidence_.first_gradient || traits.backward;
     inherent = gradient ? inherent + tiny : inherent;
   }
   auto ceiling_over = [&, floor = floor](double least, double epsilon) {

@@ -3,7 +3,6 @@
 #include <ATen/ATen.h>
 
 #include "oracles/elements.h"
-#include "oracles/names.h"
 
 namespace mpsgate::oracles {
 namespace {
@@ -17,7 +16,7 @@ struct Writes {
 // Finds the places by reading where the op writes, as gather does for scatter,
 // from a tensor whose elements are their own places.
 std::optional<Writes> writes_of(const Evidence& evidence) {
-  const auto& name = evidence.traits.name;
+  const Traits& traits = evidence.traits;
   auto tensor = [&](const char* argument) {
     return evidence.argument(argument).toTensor();
   };
@@ -28,7 +27,7 @@ std::optional<Writes> writes_of(const Evidence& evidence) {
   if (evidence.flag("accumulate") || evidence.argument("reduce").isString()) {
     return std::nullopt;
   }
-  if (name == "scatter" && evidence.argument("src").isTensor()) {
+  if (traits.has(kScatters) && evidence.argument("src").isTensor()) {
     auto index = at::atleast_1d(tensor("index")).to(at::kLong);
     // The source may be larger than the index.
     auto source = at::atleast_1d(tensor("src"));
@@ -38,22 +37,22 @@ std::optional<Writes> writes_of(const Evidence& evidence) {
     return Writes{
         places().gather(evidence.argument("dim").toInt(), index), source};
   }
-  if (name == "index_copy") {
+  if (traits.has(kCopiesSlices)) {
     auto dim = evidence.argument("dim").toInt();
     return Writes{
         at::atleast_1d(places()).index_select(dim, tensor("index")).flatten(),
         tensor("source").flatten()};
   }
-  if (name == "put") {
+  if (traits.has(kPutsFlat)) {
     return Writes{
         places().take(tensor("index")).flatten(), tensor("source").flatten()};
   }
-  if (has_any_of(name, {"index_put"}) && !has_any_of(name, {"accumulate"})) {
+  if (traits.has(kPutsAtIndices)) {
     auto indices = evidence.argument("indices").toOptionalTensorList();
     return Writes{places().index(indices), tensor("values")};
   }
-  if (name.starts_with("max_unpool")) {
-    auto first = -(name[10] - '0');
+  if (traits.has(kUnpools)) {
+    auto first = -traits.window_dims;
     return Writes{
         places().flatten(first).gather(-1, tensor("indices").flatten(first)),
         tensor("self").flatten(first)};

@@ -10,7 +10,7 @@
 #include <vector>
 
 #include "harness/core/result.h"
-#include "oracles/traits.h"
+#include "oracles/rules.h"
 
 namespace mpsgate::oracles {
 

@@ -4,7 +4,6 @@
 
 #include "oracles/budget.h"
 #include "oracles/elements.h"
-#include "oracles/names.h"
 
 namespace mpsgate::oracles {
 namespace {
@@ -21,7 +20,7 @@ Invariants of_svd(const Evidence& evidence, const Tensors& factors) {
       evidence.argument("compute_uv").isBool()) {
     return {};
   }
-  auto right = evidence.traits.name == "svd" ? factors[2] : factors[2].mH();
+  auto right = evidence.traits.has(kReturnsV) ? factors[2] : factors[2].mH();
   auto rank = factors[1].size(-1);
   auto scaled = factors[0].narrow(-1, 0, rank) * factors[1].unsqueeze(-2);
   return {
@@ -87,29 +86,23 @@ Invariants of_ldl(const Evidence& evidence, const Tensors& factors) {
 }
 
 struct Family {
-  std::string_view name;
+  Rule rule;
   Invariants (*invariants)(const Evidence&, const Tensors&);
   std::vector<std::size_t> free; // the results that the invariants settle
 };
 
-const Family* family_of(std::string_view name) {
+const Family* family_of(const Traits& traits) {
   static const std::vector<Family> families{
-      {"svd", of_svd, {0, 2}},
-      {"linalg_svd", of_svd, {0, 2}},
-      {"_linalg_svd", of_svd, {0, 2}},
-      {"linalg_eigh", of_eigh, {1}},
-      {"_linalg_eigh", of_eigh, {1}},
-      {"linalg_eig", of_eig, {1}},
-      {"qr", of_qr, {0, 1}},
-      {"linalg_qr", of_qr, {0, 1}},
-      {"geqrf", of_geqrf, {0, 1}},
-      {"linalg_lu", of_lu, {0, 1, 2}},
-      {"linalg_lu_factor", of_packed_lu, {0, 1}},
-      {"linalg_lu_factor_ex", of_packed_lu, {0, 1}},
-      {"_lu_with_info", of_packed_lu, {0, 1}},
-      {"linalg_ldl_factor", of_ldl, {0, 1}},
-      {"linalg_ldl_factor_ex", of_ldl, {0, 1}}};
-  auto found = std::ranges::find(families, name, &Family::name);
+      {kSvd, of_svd, {0, 2}},
+      {kEigh, of_eigh, {1}},
+      {kEig, of_eig, {1}},
+      {kQr, of_qr, {0, 1}},
+      {kPackedQr, of_geqrf, {0, 1}},
+      {kLu, of_lu, {0, 1, 2}},
+      {kPackedLu, of_packed_lu, {0, 1}},
+      {kLdl, of_ldl, {0, 1}}};
+  auto found = std::ranges::find_if(
+      families, [&](const Family& one) { return traits.has(one.rule); });
   return found == families.end() ? nullptr : &*found;
 }
 
@@ -190,23 +183,21 @@ void forget_failed_matrices(Evidence& evidence) {
 } // namespace
 
 bool has_free_factors(const Traits& traits) {
-  return family_of(traits.name) != nullptr ||
-      has_any_of(traits.name, {"eigvals"}) !=
-      has_any_of(traits.name, {"eigvalsh"});
+  return family_of(traits) != nullptr || traits.has(kUnorderedEigenvalues);
 }
 
 Objection settle_factorisation(Evidence& evidence) {
-  const auto& name = evidence.traits.name;
+  const Traits& traits = evidence.traits;
   // The square factors of an empty matrix are any orthonormal ones.
-  if (!evidence.traits.solver ||
-      (evidence.inputs[0].numel() == 0 && !name.ends_with("svd") &&
-       !name.ends_with("qr"))) {
+  if (!traits.has(kSolver) ||
+      (evidence.inputs[0].numel() == 0 && !traits.has(kSvd) &&
+       !traits.has(kQr))) {
     return std::nullopt;
   }
-  if (name.ends_with("_ex") && !evidence.traits.returns_workspace) {
+  if (traits.has(kReportsFailure)) {
     forget_failed_matrices(evidence);
   }
-  if (const Family* family = family_of(name)) {
+  if (const Family* family = family_of(traits)) {
     if (auto objection = compare_invariants(evidence, *family)) {
       return objection;
     }
@@ -214,7 +205,7 @@ Objection settle_factorisation(Evidence& evidence) {
       evidence.actual[slot] = evidence.expected[slot];
     }
   }
-  if (is_one_of(name, {"linalg_eig", "linalg_eigvals", "_linalg_eigvals"})) {
+  if (traits.has(kUnorderedEigenvalues)) {
     match_eigenvalues(evidence);
   }
   return std::nullopt;

@@ -3,7 +3,6 @@
 #include <ATen/ATen.h>
 
 #include "oracles/elements.h"
-#include "oracles/names.h"
 
 namespace mpsgate::oracles {
 namespace {
@@ -93,7 +92,7 @@ double error_of_huge_integers(const Evidence& evidence) {
 
 double jacobi_share(const Traits& traits, std::int64_t side) {
   constexpr double kMost = 2.5e-4;
-  return traits.solver && has_any_of(traits.name, {"eig", "svd"})
+  return traits.has(kJacobi)
       ? std::min(
             static_cast<double>(side) * kUlps * epsilon_of(at::kFloat), kMost)
       : 0;
@@ -104,34 +103,30 @@ at::Tensor error_on_the_way(
     std::size_t result,
     const at::Tensor& size) {
   const double step = kUlps * epsilon_of(at::kFloat);
-  const auto& name = evidence.traits.name;
+  const Traits& traits = evidence.traits;
   bool gradient = result >= evidence.first_gradient;
-  // A complex power is exp(w log z).
-  if (name.ends_with("pow") && evidence.expected[result].is_complex()) {
+  if (traits.has(kComplexPower) && evidence.expected[result].is_complex()) {
     return size * size.log().abs().nan_to_num(0, 0) * step;
   }
-  if (gradient && name == "logcumsumexp") {
+  if (gradient && traits.has(kRunningLogSum)) {
     return error_of_logcumsumexp_gradient(evidence, size);
   }
-  if (gradient && name.ends_with("attention")) {
+  if (gradient && traits.has(kAttention)) {
     return error_of_attention_gradient(evidence, size);
   }
-  // Its formula is the difference of two terms of size 1 / x.
-  if (gradient && name.ends_with("sinc") &&
+  if (gradient && traits.has(kSinc) &&
       evidence.inputs[0].sizes() == size.sizes()) {
     return (step / widen(evidence.inputs[0]).abs()).nan_to_num(0, 0);
   }
-  // Their formulas take the square of the rounded result from 1, or the like.
-  if (gradient && is_one_of(name, {"tan", "tanh", "sigmoid"})) {
+  if (gradient && traits.has(kSaturates)) {
     return at::scalar_tensor(4 * step, at::kDouble);
   }
-  if (result == 0 && name == "group_norm") {
+  if (result == 0 && traits.has(kRoundsGroupMeans)) {
     return error_of_group_means(
         evidence, evidence.argument("num_groups").toInt());
   }
-  if ((has_any_of(name, {"upsample"}) ||
-       (!gradient && name.starts_with("grid_sampler"))) &&
-      !has_any_of(name, {"nearest", "backward"})) {
+  if (traits.has(kInterpolates) ||
+      (traits.has(kSamplesGrid) && !gradient && !traits.backward)) {
     return error_of_positions(evidence, size, gradient);
   }
   if (double share =

@@ -3,7 +3,6 @@
 #include <ATen/ATen.h>
 
 #include "oracles/elements.h"
-#include "oracles/names.h"
 #include "oracles/open_answers.h"
 
 namespace mpsgate::oracles {
@@ -82,21 +81,17 @@ std::vector<bool> moved_once(const Evidence& evidence, std::uint64_t seed) {
 } // namespace
 
 std::vector<bool> only_moves_data(const Evidence& evidence) {
-  std::vector<bool> moved(evidence.expected.size(), evidence.traits.bitwise);
+  std::vector<bool> moved(
+      evidence.expected.size(), evidence.traits.has(kBitwise));
   // These only look like a copy where a size or an exponent is 1 or a stride
   // is 0, or compute which element to take.
-  if (evidence.traits.bitwise || evidence.traits.solver ||
-      evidence.traits.transform || multiplies(evidence) ||
-      has_any_of(
-          evidence.traits.name,
-          {"norm", "pow", "logsumexp", "logcumsumexp", "grid_sampler",
-           "attention", "dist", "loss", "avg", "mean", "linear", "cubic",
-           "softplus", "embedding_bag", "histogram"})) {
+  if (evidence.traits.has(kBitwise) || evidence.traits.has(kSolver) ||
+      evidence.traits.has(kTransform) || multiplies(evidence) ||
+      evidence.traits.has(kComputes)) {
     return moved;
   }
-  // It copies only what lies above its bound, which the experiment may not
-  // reach.
-  if (evidence.traits.name == "threshold") {
+  // The experiment may not reach the bound above which such an op copies.
+  if (evidence.traits.has(kSelects)) {
     std::fill_n(moved.begin(), evidence.first_gradient, true);
     return moved;
   }

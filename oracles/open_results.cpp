@@ -3,7 +3,6 @@
 #include <ATen/ATen.h>
 
 #include "oracles/elements.h"
-#include "oracles/names.h"
 
 namespace mpsgate::oracles {
 namespace {
@@ -11,12 +10,11 @@ namespace {
 // The integer dtype that the call casts floats to, if it does.
 std::optional<at::ScalarType> cast_target(const Evidence& evidence) {
   auto dtype = evidence.argument("dtype");
-  bool copies =
-      is_one_of(evidence.traits.name, {"copy", "_copy_from", "to", "type_as"});
+
   // An out= tensor stands in the place of `dtype`.
-  bool fills_out = evidence.arguments.contains("out") &&
-      is_one_of(evidence.traits.name, {"linspace", "logspace"});
-  if (!dtype.isInt() && !copies && !fills_out) {
+  bool fills_out =
+      evidence.arguments.contains("out") && evidence.traits.has(kSpacesPoints);
+  if (!dtype.isInt() && !evidence.traits.has(kCasts) && !fills_out) {
     return std::nullopt;
   }
   auto target =
@@ -27,8 +25,8 @@ std::optional<at::ScalarType> cast_target(const Evidence& evidence) {
 
 // Only some norms of a matrix need its singular values.
 bool solves(const Evidence& evidence) {
-  if (!is_one_of(evidence.traits.name, {"linalg_norm", "linalg_matrix_norm"})) {
-    return evidence.traits.solver;
+  if (!evidence.traits.has(kMatrixNorm)) {
+    return evidence.traits.has(kSolver);
   }
   auto order = evidence.argument("ord");
   auto dims = evidence.argument("dim");
@@ -47,15 +45,9 @@ bool spreads_nonfinite(const Evidence& evidence) {
   auto alpha = evidence.argument("alpha");
   bool drops_terms =
       (!traits.pointwise && alpha.isScalar() && alpha.toScalar().equal(0)) ||
-      (traits.name == "embedding_bag" &&
-       evidence.argument("padding_idx").isInt());
-  return drops_terms || solves(evidence) || traits.transform ||
-      is_one_of(traits.name, {"mode", "rms_norm"}) ||
-      traits.name.starts_with("conv") ||
-      has_any_of(
-             traits.name,
-             {"grid_sampler", "cdist", "pdist", "cubic", "linear1d", "linear2d",
-              "linear3d", "unique", "hash_tensor", "polynomial"});
+      (traits.has(kWeighsPadding) && evidence.argument("padding_idx").isInt());
+  return drops_terms || solves(evidence) || traits.has(kTransform) ||
+      traits.has(kSpreadsNonfinite);
 }
 
 bool overflows_cast(const at::Tensor& input, at::ScalarType target) {
@@ -65,10 +57,8 @@ bool overflows_cast(const at::Tensor& input, at::ScalarType target) {
       (widen(whole.to(at::kLong).to(target)) != whole));
 }
 
-// These compute their points as floats, and then cast them.
 bool range_overflows_cast(const Evidence& evidence, at::ScalarType target) {
-  const auto& name = evidence.traits.name;
-  return is_one_of(name, {"linspace", "logspace"}) &&
+  return evidence.traits.has(kSpacesPoints) &&
       std::ranges::any_of(std::array{"start", "end"}, [&](const char* end) {
            auto given = evidence.argument(end);
            auto point = given.isTensor()
@@ -76,7 +66,7 @@ bool range_overflows_cast(const Evidence& evidence, at::ScalarType target) {
                : at::scalar_tensor(given.toScalar(), at::kComplexDouble);
            point = at::real(point);
            return overflows_cast(
-               name == "linspace"
+               !evidence.traits.has(kRaisesBase)
                    ? point
                    : at::pow(evidence.argument("base").toDouble(), point),
                target);
@@ -125,7 +115,7 @@ bool samples_on_a_jump(
     const Evidence& evidence,
     bool gradient,
     const at::Tensor& wrong) {
-  if (!evidence.traits.name.starts_with("grid_sampler")) {
+  if (!evidence.traits.has(kSamplesGrid)) {
     return false;
   }
   auto grid = evidence.argument("grid").toTensor();
@@ -155,9 +145,7 @@ bool samples_on_a_jump(
 // So large terms of the gradient must cancel, after each has been rounded. Of
 // two, only the input's gradient in half precision is too coarse to judge.
 bool normalises_one_or_two(const Evidence& evidence, std::size_t result) {
-  const auto& name = evidence.traits.name;
-  if (!has_any_of(name, {"group_norm", "batch_norm", "instance_norm"}) ||
-      evidence.inputs[0].dim() < 2) {
+  if (!evidence.traits.has(kNormalisesGroups) || evidence.inputs[0].dim() < 2) {
     return false;
   }
   const auto& input = evidence.inputs[0];
@@ -176,7 +164,7 @@ bool normalises_one_or_two(const Evidence& evidence, std::size_t result) {
 } // namespace
 
 std::optional<std::string> undefined_by_inputs(const Evidence& evidence) {
-  if (evidence.traits.name.starts_with("fractional_max_pool") &&
+  if (evidence.traits.has(kPlacesWindowsInHalf) &&
       evidence.inputs[0].element_size() == 2) {
     return "the CPU places these windows in half precision";
   }

@@ -2,9 +2,9 @@
 
 #include <ATen/ATen.h>
 
+#include "harness/core/text.h"
 #include "oracles/budget.h"
 #include "oracles/elements.h"
-#include "oracles/names.h"
 
 namespace mpsgate::oracles {
 namespace {
@@ -88,7 +88,7 @@ bool overflows_without_bias(
 // large are negative, and the result is the same if they are less so.
 bool only_masks(const Evidence& evidence, double safe) {
   // A norm's result is the same too, but only because it divides by the scale.
-  if (evidence.traits.pointwise || evidence.traits.name.ends_with("_norm") ||
+  if (evidence.traits.pointwise || evidence.traits.has(kDividesByScale) ||
       std::ranges::any_of(evidence.inputs, [&](const at::Tensor& input) {
         return input.is_complex() || largest(widen(input).clamp_min(0)) > safe;
       })) {
@@ -109,7 +109,7 @@ bool only_masks(const Evidence& evidence, double safe) {
 
 bool multiplies(const Evidence& evidence) {
   auto reduce = evidence.argument("reduce");
-  return is_one_of(evidence.traits.name, {"prod", "cumprod"}) ||
+  return evidence.traits.has(kMultiplies) ||
       (reduce.isString() &&
        is_one_of(reduce.toStringRef(), {"prod", "multiply"}));
 }
@@ -122,8 +122,8 @@ bool may_overflow_inside(
     return product_may_overflow(evidence, result, wrong);
   }
   // A solver's terms can be far larger than its result.
-  bool near_the_limit =
-      evidence.traits.solver && largest(evidence.expected[result]) > 0x1p100;
+  bool near_the_limit = evidence.traits.has(kSolver) &&
+      largest(evidence.expected[result]) > 0x1p100;
   if (norm_may_overflow(evidence) ||
       (!any_set(wrong & widen(evidence.actual[result]).isfinite()) &&
        (near_the_limit || partial_sum_may_overflow(evidence, result)))) {

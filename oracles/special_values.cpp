@@ -22,9 +22,7 @@ at::Tensor nonfinite_agrees(
   const auto& actual = evidence.actual[result];
   auto agrees =
       ~differs(actual, cpu) | ~differs(actual, reference.to(cpu.scalar_type()));
-  // The CPU misses these poles by a rounding error, and gives a finite value.
-  if (evidence.traits.name.ends_with("polygamma") &&
-      result < evidence.first_gradient) {
+  if (evidence.traits.has(kHasPoles) && result < evidence.first_gradient) {
     auto input = widen(evidence.inputs[0]);
     agrees |= (input <= 0) & (input == input.round()) & actual.isinf();
   }

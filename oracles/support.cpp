@@ -4,7 +4,6 @@
 
 #include "oracles/budget.h"
 #include "oracles/elements.h"
-#include "oracles/names.h"
 
 namespace mpsgate::oracles {
 namespace {
@@ -37,8 +36,7 @@ at::Tensor outside_range(
     const Evidence& evidence,
     const at::Tensor& draw,
     at::ScalarType dtype) {
-  bool whole =
-      !is_one_of(evidence.traits.name, {"rand", "rand_like", "uniform"});
+  bool whole = evidence.traits.has(kDrawsIntegers);
   auto low = parameter(evidence, {"low", "from"}, 0);
   auto high = parameter(evidence, {"high", "to"}, whole ? INFINITY : 1);
   if (at::isFloatingType(dtype)) {
@@ -83,37 +81,31 @@ at::Tensor outside(
     const Evidence& evidence,
     const at::Tensor& draw,
     at::ScalarType dtype) {
-  const auto& name = evidence.traits.name;
-  if (is_one_of(
-          name,
-          {"rand", "rand_like", "uniform", "randint", "randint_like",
-           "random"})) {
+  const Traits& traits = evidence.traits;
+  if (traits.has(kDrawsReals) || traits.has(kDrawsIntegers)) {
     return outside_range(evidence, draw, dtype);
   }
-  if (name == "bernoulli") {
+  if (traits.has(kDrawsBits)) {
     auto chance = parameter(evidence, {"p", "self"}, 0.5);
     return ~(((draw == 0) & (chance < 1)) | ((draw == 1) & (chance > 0)));
   }
-  if (name == "randperm") {
+  if (traits.has(kDrawsPermutation)) {
     auto all = widen(at::arange(draw.numel()).to(dtype));
     return std::get<0>(draw.sort()) != all;
   }
-  if (name == "multinomial") {
+  if (traits.has(kDrawsCategories)) {
     return outside_multinomial(evidence, draw);
   }
-  if (is_one_of(name, {"dropout", "feature_dropout", "native_dropout"})) {
+  if (traits.has(kDropsElements)) {
     return outside_dropout(evidence, draw, dtype);
   }
-  if (is_one_of(
-          name,
-          {"exponential", "log_normal", "_standard_gamma",
-           "_sample_dirichlet"})) {
+  if (traits.has(kDrawsPositive)) {
     return draw.signbit();
   }
   // A count can wrap around in a narrow integer type.
-  if (is_one_of(name, {"geometric", "poisson"}) &&
+  if ((traits.has(kDrawsTrials) || traits.has(kDrawsEvents)) &&
       c10::elementSize(dtype) > 1) {
-    return (draw < (name == "geometric" ? 1 : 0)) | (draw != draw.round());
+    return (draw < (traits.has(kDrawsTrials) ? 1 : 0)) | (draw != draw.round());
   }
   return {};
 }

@@ -3,7 +3,6 @@
 #include <ATen/ATen.h>
 
 #include "oracles/elements.h"
-#include "oracles/names.h"
 
 namespace mpsgate::oracles {
 namespace {
@@ -16,26 +15,19 @@ struct Indexed {
 };
 
 std::optional<Indexed> indexed_input(const Evidence& evidence) {
-  const auto& name = evidence.traits.name;
+  const Traits& traits = evidence.traits;
   auto self = evidence.argument("self");
   auto dim = evidence.argument("dim");
   if (!self.isTensor()) {
     return std::nullopt;
   }
   auto source = at::atleast_1d(self.toTensor());
-  bool sorts =
-      is_one_of(name, {"sort", "argsort", "topk"}) && !evidence.flag("stable");
-  if (dim.isInt() &&
-      (sorts ||
-       is_one_of(
-           name,
-           {"kthvalue", "median", "nanmedian", "mode", "cummax", "cummin"}))) {
+  bool sorts = traits.has(kSorts) && !evidence.flag("stable");
+  if (dim.isInt() && (sorts || traits.has(kPicksAlongDim))) {
     return Indexed{source, dim.toInt(), sorts};
   }
-  // Pooling indices count through the last one, two or three dims.
-  if (auto at = name.find("max_pool"); at != std::string::npos &&
-      !has_any_of(name, {"backward"}) && evidence.first_gradient > 1) {
-    return Indexed{source.flatten(-(name[at + 8] - '0'))};
+  if (traits.has(kPicksInWindow) && evidence.first_gradient > 1) {
+    return Indexed{source.flatten(-traits.window_dims)};
   }
   return std::nullopt;
 }
@@ -72,14 +64,14 @@ void sort_unique(Evidence& evidence) {
 } // namespace
 
 Objection settle_ties(Evidence& evidence) {
-  const auto& name = evidence.traits.name;
+  const Traits& traits = evidence.traits;
   bool any_order =
       evidence.argument("sorted").isBool() && !evidence.flag("sorted");
-  if (any_order && is_one_of(name, {"_unique", "_unique2"})) {
+  if (any_order && traits.has(kListsInAnyOrder)) {
     sort_unique(evidence);
   }
   auto input = indexed_input(evidence);
-  std::size_t slot = name == "argsort" ? 0 : 1;
+  std::size_t slot = traits.has(kReturnsOnlyIndices) ? 0 : 1;
   if (!input || slot >= evidence.first_gradient ||
       evidence.expected[slot].numel() == 0 ||
       same_bits(evidence.expected[slot], evidence.actual[slot])) {
@@ -97,7 +89,7 @@ Objection settle_ties(Evidence& evidence) {
   };
   auto other = differs(pick(got), pick(wanted));
   // Any value that is as frequent as the CPU's is a mode too.
-  if (name == "mode") {
+  if (traits.has(kPicksFrequent)) {
     auto count = [&](const at::Tensor& indices) {
       return (input->source == pick(indices)).sum(input->dim, true);
     };
@@ -109,7 +101,7 @@ Objection settle_ties(Evidence& evidence) {
         evidence.actual[0]);
   }
   auto wrong = (got != wanted) & ((got < 0) | (got > last) | other);
-  if (name.starts_with("cumm")) {
+  if (traits.has(kPicksEarlier)) {
     wrong |= got > at::ones_like(got).cumsum(input->dim) - 1;
   }
   if (any_set(wrong)) {
@@ -131,7 +123,7 @@ Objection settle_ties(Evidence& evidence) {
 Objection settle_tied_gradients(Evidence& evidence) {
   const std::size_t slot = evidence.first_gradient;
   auto self = evidence.argument("self");
-  if (!is_one_of(evidence.traits.name, {"msort", "quantile", "nanquantile"}) ||
+  if (!evidence.traits.has(kSharesGradient) ||
       slot == evidence.expected.size() || !evidence.expected[slot].defined() ||
       evidence.expected[slot].sizes() != self.toTensor().sizes()) {
     return std::nullopt;

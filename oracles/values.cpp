@@ -4,7 +4,6 @@
 
 #include "oracles/budget.h"
 #include "oracles/elements.h"
-#include "oracles/names.h"
 #include "oracles/open_answers.h"
 
 namespace mpsgate::oracles {
@@ -65,7 +64,7 @@ at::Tensor is_a_cut_point(const Evidence& evidence, const at::Tensor& actual) {
   double slack = largest(points) * 0x1p-21;
   auto low = points - slack;
   auto high = points + slack;
-  if (evidence.traits.name == "logspace") {
+  if (evidence.traits.has(kRaisesBase)) {
     double base = evidence.argument("base").toDouble();
     auto power = at::pow(base, points);
     auto error = power.abs() *
@@ -103,8 +102,7 @@ class Judge {
       wrong &= (widen(actual) != 0) |
           ~(widen(cpu).abs() < tiny_of(cpu.scalar_type()));
     }
-    if (!is_inexact(cpu) &&
-        is_one_of(evidence_.traits.name, {"linspace", "logspace"})) {
+    if (!is_inexact(cpu) && evidence_.traits.has(kSpacesPoints)) {
       wrong &= ~is_a_cut_point(evidence_, actual);
     }
     return !is_inexact(cpu) || is_moved(result)

@@ -14,7 +14,7 @@ namespace {
 
 using ByOverload = std::map<std::string, std::string>;
 
-// Ops that have no CPU twin to compare with, by the public op that leads to
+// Ops that have no CPU kernel to compare with, by the public op that leads to
 // them on MPS.
 const ByOverload kPublicOps{
     {"_copy_from", "copy_"},
@@ -109,6 +109,13 @@ std::string op_coverage() {
   std::string text = fmt::format("{:<52} kernel  coverage\n", "overload");
   for (const auto& [overload, line] : lines) {
     text += fmt::format("{:<52} {}\n", overload, line);
+  }
+  text += fmt::format("\n{:<52} {:<13} reason\n", "op", "rule");
+  for (const auto& [op, traits] : op_table()) {
+    for (const Rule& rule : traits.rules) {
+      text += fmt::format(
+          "{:<52} {:<13} {}\n", op, name_of(rule.topic), rule.reason);
+    }
   }
   return text +
       fmt::format(

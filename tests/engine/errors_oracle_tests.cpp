@@ -222,6 +222,16 @@ TEST(ErrorsOracle, LetsOnlyAFillRefuseANumberThatHalfCannotHold) {
       verdict("fill.Scalar(self=f16[],value=100000)", refusing),
       "a number does not fit the dtype");
   EXPECT_EQ(verdict("div.Scalar(self=f16[3],other=100000)", refusing), "error");
+  // Its derivative divides the number by a tensor, which takes a fill.
+  EXPECT_EQ(
+      verdict(
+          "addcdiv(self=f16[]:grad,tensor1=f16[]:grad,tensor2=f16[]{9}:grad,"
+          "value=100000)/grad",
+          refusing),
+      "a number does not fit the dtype");
+  EXPECT_EQ(
+      verdict("mul.Scalar(self=f16[3]:grad,other=100000)/grad", refusing),
+      "error");
 }
 
 TEST(ErrorsOracle, DoesNotTakeAMissingKernelForARefusal) {

@@ -273,6 +273,17 @@ TEST(ValuesOracle, AllowsTheNextStepOfAStaircaseInHalf) {
   EXPECT_EQ(changed(id, gives(70)), "values");
 }
 
+TEST(ValuesOracle, ReachesTheNextStepInEachOfManyQuotients) {
+  for (double divisor = 0.125; divisor < 0.25; divisor += 0x1p-7) {
+    auto id = "div.Tensor_mode(self=bf16[65537],other=bf16[1]{" +
+        std::to_string(divisor) + "},rounding_mode=\"trunc\")";
+    auto rounds_first = [=](const at::Tensor& x) {
+      return (x.to(at::kFloat) / divisor).to(at::kBFloat16).trunc();
+    };
+    EXPECT_EQ(computed(id, rounds_first), "pass") << id;
+  }
+}
+
 TEST(SpecialValuesOracle, JudgesNanAndTheSignOfZero) {
   EXPECT_EQ(
       changed(

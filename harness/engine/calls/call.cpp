@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "harness/core/text.h"
 #include "harness/engine/calls/dtypes.h"
 
 namespace mpsgate::engine {
@@ -60,21 +61,6 @@ void set_argument(Call& call, Argument argument) {
   } else {
     *found = std::move(argument);
   }
-}
-
-std::string base_name(std::string_view op) {
-  if (op.starts_with("aten::")) {
-    op.remove_prefix(6);
-  }
-  std::string name(op.substr(0, op.find('.')));
-  if (name.ends_with("__")) {
-    // __ilshift__ is the in-place form of __lshift__.
-    return name.starts_with("__i") ? name.erase(2, 1) : name;
-  }
-  if (name.ends_with('_')) {
-    name.pop_back();
-  }
-  return name;
 }
 
 std::optional<at::ScalarType> main_dtype(const Call& call) {

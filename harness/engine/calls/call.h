@@ -52,9 +52,9 @@ struct Argument {
 // How the functional call is made.
 enum class Variant : std::uint8_t {
   kAsWritten,
-  kInPlace, // through the op's in-place twin
+  kInPlace, // through the op's in-place form
   kCloneInPlace, // the same, on a clone of the first operand
-  kOut, // through its out= twin, into tensors of the right size
+  kOut, // through its out= form, into tensors of the right size
   kOutResized, // the same, into empty tensors
   kGrad, // forward, then backward through autograd
 };
@@ -96,9 +96,6 @@ c10::IValue plain_argument(const Call& call, std::string_view name);
 
 // Replaces the argument of that name, or adds it.
 void set_argument(Call& call, Argument argument);
-
-// "add" for "add_.Tensor".
-std::string base_name(std::string_view op);
 
 // The dtype that --dtype and the reports file this call under.
 std::optional<at::ScalarType> main_dtype(const Call& call);

@@ -10,7 +10,7 @@
 
 namespace mpsgate::engine {
 
-// A case id spells out its call; docs/case-ids.md has the grammar.
+// A case id spells out its call; docs/suites.md has the grammar.
 //   add.Tensor(self=f32[5,5]:transposed0,other=f32[2]{1,nan},alpha=2)/inplace
 std::string to_id(const Call& call);
 

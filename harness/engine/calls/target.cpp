@@ -6,6 +6,7 @@
 #include <mutex>
 #include <stdexcept>
 
+#include "harness/core/text.h"
 #include "harness/engine/calls/call.h"
 
 namespace mpsgate::engine {
@@ -39,8 +40,8 @@ bool has_out(const c10::FunctionSchema& schema) {
   return std::ranges::any_of(schema.arguments(), &c10::Argument::is_out);
 }
 
-// What an op and its in-place and out= twins have in common. A factory's out=
-// twin takes its tensor options from `out`.
+// What an op and its in-place and out= forms have in common. A factory's out=
+// form takes its tensor options from `out`.
 std::vector<std::string> inputs_of(
     const c10::FunctionSchema& schema,
     bool options) {
@@ -56,7 +57,7 @@ std::vector<std::string> inputs_of(
   return inputs;
 }
 
-void find_twins(Target& target) {
+void find_forms(Target& target) {
   auto siblings = aten_overloads().find(target.traits.name);
   if (siblings == aten_overloads().end() || has_out(target.schema) ||
       writes_first_argument(target.schema)) {
@@ -79,7 +80,7 @@ void find_twins(Target& target) {
 
 // torch leaves the tag off many overloads whose siblings carry it.
 bool any_overload_has(const c10::OperatorHandle& handle, at::Tag tag) {
-  auto siblings = aten_overloads().find(base_name(handle.schema().name()));
+  auto siblings = aten_overloads().find(op_base_name(handle.schema().name()));
   if (siblings == aten_overloads().end()) {
     return handle.hasTag(tag);
   }
@@ -92,15 +93,15 @@ Target make_target(std::string_view op) {
   auto handle = handle_of(op);
   auto call = [handle](Stack& stack) { handle.callBoxed(&stack); };
   Target target{handle.schema(), call, call};
-  auto name = base_name(op);
-  // max(a, b) is pointwise and max(a) is not; likewise where(c, a, b).
-  bool mixed = name == "max" || name == "min" || name == "where";
-  target.traits = traits_of(
-      name,
-      mixed ? handle.hasTag(at::Tag::pointwise)
-            : any_overload_has(handle, at::Tag::pointwise),
-      any_overload_has(handle, at::Tag::nondeterministic_seeded));
-  find_twins(target);
+  Traits& traits = target.traits = traits_of(op_base_name(op));
+  traits.pointwise |= traits.has(kPointwiseByOverload)
+      ? handle.hasTag(at::Tag::pointwise)
+      : any_overload_has(handle, at::Tag::pointwise);
+  traits.random = any_overload_has(handle, at::Tag::nondeterministic_seeded);
+  // The members of one list are alike, so none of them is a workspace.
+  const auto& returns = target.schema.returns();
+  traits.returns_workspace &= returns.size() != 1 || !takes_list(returns[0]);
+  find_forms(target);
   return target;
 }
 
@@ -128,7 +129,7 @@ const std::map<std::string, std::vector<std::string>>& aten_overloads() {
               ? dispatcher.findSchema(op)
               : std::nullopt;
           handle && !handle->hasTag(at::Tag::generated)) {
-        found[base_name(op.name)].push_back(op_name(op));
+        found[op_base_name(op.name)].push_back(op_name(op));
       }
     }
     for (auto& [name, ops] : found) {

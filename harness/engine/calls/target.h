@@ -8,7 +8,7 @@
 #include <string>
 #include <string_view>
 
-#include "oracles/traits.h"
+#include "harness/engine/op_rules.h"
 
 namespace mpsgate::engine {
 

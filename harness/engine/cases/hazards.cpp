@@ -2,8 +2,8 @@
 
 #include <set>
 
+#include "harness/core/text.h"
 #include "harness/engine/mutators/axes.h"
-#include "oracles/names.h"
 
 namespace mpsgate::engine {
 namespace {
@@ -43,19 +43,16 @@ bool is_large(const Call& call) {
 }
 
 bool may_hang(const Call& call) {
-  const auto name = base_name(call.op);
-  // MPSGraph's padding gradient then spins until a reboot
-  // (pytorch/pytorch#135442). Padding and folded dims can bring a size there.
-  bool pads = has_any_of(name, {"reflection_pad", "replication_pad"}) ||
-      is_one_of(name, {"pad", "stft"});
-  if (pads && (call.variant == Variant::kGrad || name.ends_with("backward"))) {
+  // Padding and folded dims can bring a side of this length over the limit.
+  if (op_has(call.op, kHangsOnLongSides) &&
+      (call.variant == Variant::kGrad ||
+       traits_of(op_base_name(call.op)).backward)) {
     return std::ranges::any_of(operands_of(call), [](const Operand* operand) {
       return std::ranges::any_of(
           operand->sizes, [](std::int64_t size) { return size > 65'000; });
     });
   }
-  // Its compare-and-swap loop never ends on a NaN.
-  return name == "index_reduce" &&
+  return op_has(call.op, kHangsOnNan) &&
       std::ranges::any_of(operands_of(call), [](const Operand* operand) {
            auto pattern = operand->values.pattern;
            return pattern == Pattern::kNan || pattern == Pattern::kInfinite ||

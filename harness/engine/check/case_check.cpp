@@ -8,7 +8,6 @@
 #include "harness/engine/check/lacks.h"
 #include "harness/engine/device/device.h"
 #include "oracles/elements.h"
-#include "oracles/names.h"
 #include "oracles/oracles.h"
 
 namespace mpsgate::engine {
@@ -127,7 +126,7 @@ Outcome CaseCheck::check_refusal(const std::exception& refusal) {
 
 // The CPU's kernels for one op can check different things.
 bool CaseCheck::refusal_is_of_one_kernel() const {
-  if (!target_.traits.kernel_depends_on_layout) {
+  if (!target_.traits.has(kAttention)) {
     return false;
   }
   Call plain = call_;
@@ -157,12 +156,11 @@ MetadataRules CaseCheck::metadata_rules() const {
   MetadataRules rules;
   rules.strides = (plain_argument(call_, "memory_format").isInt() &&
                    call_.variant == Variant::kAsWritten) ||
-      has_any_of(target_.traits.name, {"empty_strided", "empty_permuted"});
+      target_.traits.has(kPromisesStrides);
   const auto& returns = target_.schema.returns();
   auto device = plain_argument(call_, "device");
-  // The one op whose docs promise a result on the CPU.
   if (!context_.device.is_cpu() && !returns.empty() &&
-      target_.traits.name != "_pack_padded_sequence") {
+      !target_.traits.has(kReturnsOnHost)) {
     rules.first_is_a_tensor =
         returns[0].type()->kind() == c10::TypeKind::TensorType;
     if (device.isDevice()) {
@@ -194,7 +192,8 @@ Objection CaseCheck::judge_structure(const Observation& actual) const {
 }
 
 Objection CaseCheck::judge_results(const Observation& actual) const {
-  if (same_values(expected_, actual) || target_.traits.returns_uninitialised) {
+  if (same_values(expected_, actual) ||
+      target_.traits.has(kReturnsUninitialised)) {
     return std::nullopt;
   }
   context_.enter(Phase::kJudging);
@@ -243,7 +242,7 @@ bool CaseCheck::matches_plain_layout(const Observation& actual) const {
   for (Operand* operand : operands_of(plain)) {
     make_plain(operand->layout);
   }
-  if (!changed || target_.traits.reads_layout) {
+  if (!changed || target_.traits.has(kReadsLayout)) {
     return false;
   }
   Trial trial(plain, target_, context_.seed);

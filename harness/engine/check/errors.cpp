@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <cctype>
 
-#include "oracles/names.h"
+#include "harness/core/text.h"
 
 namespace mpsgate::engine {
 namespace {

@@ -2,6 +2,7 @@
 
 #include <map>
 
+#include "harness/core/text.h"
 #include "harness/engine/calls/case_id.h"
 #include "harness/engine/calls/dtypes.h"
 #include "harness/engine/check/errors.h"
@@ -236,7 +237,7 @@ class Inquiry {
     }
     auto [entry, is_new] = by_operands.try_emplace(key);
     if (is_new) {
-      auto seeds = std::move(seeds_of(base_name(call_.op))[call_.op]);
+      auto seeds = std::move(seeds_of(op_base_name(call_.op))[call_.op]);
       auto prefer = [&](auto is_alike) {
         if (std::ranges::any_of(seeds, is_alike)) {
           std::erase_if(seeds, std::not_fn(is_alike));

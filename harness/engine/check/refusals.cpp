@@ -2,10 +2,10 @@
 
 #include <ATen/ATen.h>
 
+#include "harness/core/text.h"
 #include "harness/engine/calls/dtypes.h"
 #include "harness/engine/check/errors.h"
 #include "oracles/elements.h"
-#include "oracles/names.h"
 
 namespace mpsgate::engine {
 namespace {
@@ -44,7 +44,7 @@ bool may_be_read_misaligned(const Call& call) {
     return layout.offset != 0 || laid == kSliced || laid == kStepped ||
         laid == kWindow || laid == kChannelSlice || laid == kStrided;
   };
-  return has_any_of(call.op, {"attention"}) &&
+  return op_has(call.op, kReadsAligned) &&
       (shifts_rows(call.result_layout) ||
        std::ranges::any_of(operands_of(call), [&](const Operand* operand) {
          return shifts_rows(operand->layout);
@@ -84,8 +84,7 @@ bool is_unchecked(const Call& call, const Argument& argument) {
   }
   // Some CPU kernels count from the end, or take int32, unasked.
   return has_empty || may_be_negative(*index, ignored) ||
-      (index->dtype != at::kLong &&
-       has_any_of(call.op, {"gather", "scatter", "take"}));
+      (index->dtype != at::kLong && op_has(call.op, kNeedsLongIndex));
 }
 
 // Whether the call has an index that the CPU accepts and that a device which
@@ -105,11 +104,10 @@ bool has_host_operand(const Call& call) {
 }
 
 bool mixes_devices(const Call& call) {
-  if (!has_host_operand(call) ||
-      is_one_of(base_name(call.op), {"copy", "_to_copy"})) {
+  if (!has_host_operand(call) || op_has(call.op, kCrossesDevices)) {
     return false;
   }
-  bool indexes = is_one_of(base_name(call.op), {"index", "index_put"});
+  bool indexes = op_has(call.op, kTakesHostIndices);
   return std::ranges::any_of(call.arguments, [&](const Argument& argument) {
     if (argument.name == "tensor_indices_or_sections" ||
         (indexes && argument.name == "indices")) {
@@ -163,9 +161,13 @@ Objection may_be_refused(
            "a CPU tensor", "device type", "CPU Scalar"})) {
     return Outcome::skip("the device takes no CPU operand here");
   }
-  // These ops store the number, and the CPU checks that in some kernels only.
-  if (has_any_of(
-          traits.name, {"fill", "full", "space", "where", "index_add"}) &&
+  // A derivative's formula may fill a tensor with the number too, and the CPU
+  // checks its range in every fill but that of a single element.
+  bool fills_one = call.variant == Variant::kGrad &&
+      std::ranges::any_of(operands_of(call), [](const Operand* operand) {
+                     return c10::multiply_integers(operand->sizes) == 1;
+                   });
+  if ((traits.has(kStoresNumber) || fills_one) &&
       has_any_of(message, {"without overflow"}) &&
       has_number_out_of_range(call)) {
     auto skip = Outcome::skip("a number does not fit the dtype");

@@ -164,8 +164,7 @@ void Trial::forward(Launch& launch, Stack stack, bool is_reference) const {
   c10::AutoGradMode gradients(call_.variant == Variant::kGrad);
   (is_reference ? called_.reference : called_.on_device)(stack);
   launch.results = flatten(stack);
-  // Some devices return the inverse and the counts only when asked.
-  if (target_.traits.name.find("unique") != std::string::npos) {
+  if (target_.traits.has(kReturnsWhenAsked)) {
     for (std::size_t i = 1; i < launch.results.size(); ++i) {
       if (plain_argument(call_, i == 1 ? "return_inverse" : "return_counts") !=
           c10::IValue(true)) {
@@ -173,9 +172,8 @@ void Trial::forward(Launch& launch, Stack stack, bool is_reference) const {
       }
     }
   }
-  // What lstsq returns beside the solution depends on the device's driver.
   if (target_.traits.returns_workspace ||
-      target_.traits.name == "linalg_lstsq") {
+      target_.traits.has(kReturnsByDriver)) {
     launch.results.resize(std::min<std::size_t>(launch.results.size(), 1));
   }
 }
@@ -278,7 +276,8 @@ Observation Trial::read_back(const Launch& launch) const {
     }
   }
   for (std::size_t i = 0; i < launch.buffers.size(); ++i) {
-    auto whole = launch.buffers[i].defined() && target_.traits.name != "set"
+    auto whole =
+        launch.buffers[i].defined() && !target_.traits.has(kReplacesStorage)
         ? whole_buffer(launch.buffers[i], operands_[i].image)
         : at::Tensor();
     if (whole.defined()) {

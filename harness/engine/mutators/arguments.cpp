@@ -4,10 +4,10 @@
 
 #include <set>
 
+#include "harness/core/text.h"
 #include "harness/engine/calls/case_id.h"
 #include "harness/engine/calls/dtypes.h"
 #include "harness/engine/mutators/roles.h"
-#include "oracles/names.h"
 
 namespace mpsgate::engine {
 namespace {
@@ -125,7 +125,7 @@ Choices nonfinite_choices(const Base& base, const c10::Argument& parameter) {
       !takes_list(parameter);
   bool is_data = is_one_of(
       parameter.name(), {"other", "self", "value", "fill_value", "min", "max"});
-  return scalar && is_data && base.target.traits.name != "histc"
+  return scalar && is_data && !base.target.traits.has(kNeedsFiniteBounds)
       ? Choices{double{NAN}, double{-INFINITY}, -0.0, (std::int64_t{1} << 24) + 1}
       : Choices();
 }

@@ -5,9 +5,9 @@
 #include <bit>
 #include <cmath>
 
+#include "harness/core/text.h"
 #include "harness/engine/mutators/cpu_limits.h"
 #include "harness/engine/mutators/roles.h"
-#include "oracles/names.h"
 
 namespace mpsgate::engine {
 namespace {
@@ -54,7 +54,7 @@ std::vector<std::pair<Site, std::int64_t>> sites_of(
     const auto* value = std::get_if<c10::IValue>(&argument.value);
     // A polynomial's degree and a matrix's power are not sizes.
     if (value != nullptr && names_a_size(argument.name) && !traits.pointwise &&
-        !traits.solver && !is_one_of(traits.name, {"diff", "rot90"})) {
+        !traits.has(kSolver) && !traits.has(kCountsRepeats)) {
       auto ints = ints_of(*value);
       for (std::size_t i = 0; i < ints.size(); ++i) {
         sites.push_back({{{argument.name}, i, false}, ints[i]});
@@ -245,9 +245,9 @@ void Axes::find_growth(std::size_t index) {
   // These compare or eliminate each row against every other.
   const Traits& traits = base_.target.traits;
   const Site& first = axis.sites[0];
-  if (traits.solver
+  if (traits.has(kSolver)
           ? first.dim + 2 >= first.slot.in(base_.call)->sizes.size()
-          : has_any_of(traits.name, {"multilabel_margin", "cumprod"})) {
+          : traits.has(kQuadratic)) {
     ++axis.work_power;
   }
 }
@@ -302,7 +302,7 @@ double Axes::cost(const Shape& shape) const {
   return std::max(
       std::max(inputs, result) * slowness,
       work / kOperationsPerElement *
-          (base_.target.traits.solver ? 1 : slowness));
+          (base_.target.traits.has(kSolver) ? 1 : slowness));
 }
 
 Mutation Axes::resize(const Shape& shape) const {

@@ -50,7 +50,7 @@ void loosen(Operand& operand, Role role, const Traits& traits) {
   }
   // A random matrix grows ill-conditioned with its size, and few are definite.
   auto rank = operand.sizes.size();
-  if (traits.solver && rank >= 2 &&
+  if (traits.has(kSolver) && rank >= 2 &&
       operand.sizes[rank - 1] == operand.sizes[rank - 2] &&
       recorded.numel() == c10::multiply_integers(operand.sizes)) {
     auto matrix = widen(recorded).view(operand.sizes);

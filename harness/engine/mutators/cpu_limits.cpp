@@ -2,217 +2,272 @@
 
 #include <torch/version.h>
 
+#include <cmath>
+
+#include "harness/core/text.h"
 #include "harness/engine/calls/dtypes.h"
 #include "harness/engine/mutators/axes.h"
 #include "harness/engine/mutators/roles.h"
-#include "oracles/names.h"
 
 namespace mpsgate::engine {
 namespace {
 
-bool any_operand(const Call& call, bool (*holds)(const Operand&)) {
-  return std::ranges::any_of(operands_of(call), [&](const Operand* operand) {
-    return holds(*operand);
-  });
-}
+// A call, with short ways to ask about it. Each test below is that of the rule
+// beside it in kLimits, whose reason says what the CPU does wrong.
+struct Asked {
+  const Call& call;
+  const Traits& traits;
 
-bool has_out(const Call& call) {
-  return call.variant == Variant::kOut || call.variant == Variant::kOutResized;
-}
+  c10::IValue plain(std::string_view name) const {
+    return plain_argument(call, name);
+  }
+  bool flag(std::string_view name) const {
+    return plain(name) == c10::IValue(true);
+  }
+  const Operand* operand(const char* name) const {
+    return Slot{name}.in(call);
+  }
+  const Operand& first() const {
+    return *operands_of(call).at(0);
+  }
+  bool any(bool (*holds)(const Operand&)) const {
+    return std::ranges::any_of(
+        operands_of(call), [&](const Operand* one) { return holds(*one); });
+  }
+  bool grad() const {
+    return call.variant == Variant::kGrad;
+  }
+  bool out() const {
+    return call.variant == Variant::kOut ||
+        call.variant == Variant::kOutResized;
+  }
+};
 
 bool is_huge(const Operand& operand) {
   return operand.values.pattern == Pattern::kExtremes ||
       operand.values.pattern == Pattern::kWide;
 }
 
-bool mishandles_out(const Call& call, const Traits& traits) {
-  const Layout& layout = call.result_layout;
-  // The overload with no step, which Python never calls, runs the CPU's kernel
-  // on any device's memory.
-  if (call.op == "range") {
-    return true;
-  }
-  // It leaves an empty `out` as it is.
-  if (traits.name == "binary_cross_entropy_backward") {
-    return call.variant == Variant::kOutResized;
-  }
-  // They step through the batch dims of `out` as if those were one, and the
-  // solvers call them.
-  if (is_one_of(traits.name, {"tril", "triu"})) {
-    return rank_of(call) > 3 && layout.arrangement != Arrangement::kContiguous;
-  }
-  if (traits.solver || traits.name == "lu_unpack") {
-    return rank_of(call) > 2 &&
-        (layout.arrangement == Arrangement::kReversed ||
-         layout.arrangement == Arrangement::kChannelsLast ||
-         layout.arrangement == Arrangement::kChannelSlice ||
-         (layout.arrangement == Arrangement::kTransposed &&
-          layout.dim + 2 < rank_of(call)));
-  }
-  // These take their workspace to be float32, and laid out like a plain input.
-  return traits.returns_workspace &&
-      any_operand(call, [](const Operand& operand) {
-           return operand.dtype == at::kHalf ||
-               operand.dtype == at::kBFloat16 ||
-               operand.layout.arrangement != Arrangement::kContiguous;
+bool reorders_leading_dims_of_out(const Asked& it) {
+  using enum Arrangement;
+  const Layout& layout = it.call.result_layout;
+  auto laid = layout.arrangement;
+  return it.out() && rank_of(it.call) > 2 &&
+      (laid == kReversed || laid == kChannelsLast || laid == kChannelSlice ||
+       (laid == kTransposed && layout.dim + 2 < rank_of(it.call)));
+}
+
+// A workspace is taken to be float32, and laid out like a plain input.
+bool has_odd_workspace(const Asked& it) {
+  return it.out() && it.traits.returns_workspace && !it.traits.has(kSolver) &&
+      it.any([](const Operand& one) {
+        return at::isReducedFloatingType(one.dtype) ||
+            one.layout.arrangement != Arrangement::kContiguous;
+      });
+}
+
+bool is_long_transform(const Asked& it) {
+  constexpr std::int64_t kLongestSafe = 512;
+  auto sides = ints_of(it.plain("s"));
+  std::ranges::copy(it.first().sizes, std::back_inserter(sides));
+  return at::hasMKL() && rank_of(it.call) > 2 &&
+      std::ranges::max(sides) > kLongestSafe;
+}
+
+// With no bags at all, and in the backward pass after the last offset.
+bool has_indices_in_no_bag(const Asked& it) {
+  const Operand* offsets = it.operand("offsets");
+  bool closed = it.flag("include_last_offset");
+  return offsets != nullptr &&
+      (c10::multiply_integers(offsets->sizes) <= (closed ? 1 : 0) ||
+       (closed && it.grad()));
+}
+
+bool dilates_past_the_input(const Asked& it) {
+  const auto& sizes = it.first().sizes;
+  auto steps = ints_of(it.plain("dilation"));
+  auto sides = std::span(sizes).last(
+      std::min<std::size_t>(sizes.size(), it.traits.window_dims));
+  return (it.grad() || it.traits.has(kReturnsIndices)) && !steps.empty() &&
+      std::ranges::any_of(sides, [&](std::int64_t side) {
+           return side < std::ranges::max(steps);
          });
 }
 
-bool mishandles_values(const Call& call, const Traits& traits) {
-  const auto& name = traits.name;
-  // The lowest integer over -1 traps.
-  if (is_one_of(
-          name,
-          {"div", "divide", "floor_divide", "fmod", "remainder", "gcd",
-           "lcm"})) {
-    return any_operand(call, [](const Operand& operand) {
-      return operand.values.pattern == Pattern::kExtremes &&
-          (operand.dtype == at::kInt || operand.dtype == at::kLong);
-    });
-  }
-  // So does a step that an integer dtype cuts to 0.
-  if (auto step = plain_argument(call, "step");
-      step.isDouble() && is_one_of(name, {"range", "arange"})) {
-    return std::abs(step.toDouble()) < 1 &&
-        !is_inexact(main_dtype(call).value_or(at::kFloat));
-  }
-  // It scales the mask's infinities too, and gets NaN.
-  if (name.ends_with("attention") &&
-      plain_argument(call, "scale") == c10::IValue(0.0)) {
-    return true;
-  }
-  // Their series take as many steps as an argument is large.
-  if (has_any_of(name, {"zeta", "polygamma", "igamma", "gammainc"})) {
-    return any_operand(call, is_huge);
-  }
-  // A negative degree becomes a huge one.
-  if (has_any_of(name, {"polynomial"})) {
-    return any_operand(call, [](const Operand& operand) {
-      return c10::isBarebonesUnsignedType(operand.dtype);
-    });
-  }
-  // The backward pass makes an index of a coordinate that is not finite.
-  if (const Operand* grid = Slot{"grid"}.in(call);
-      grid != nullptr && call.variant == Variant::kGrad) {
-    return is_huge(*grid) || grid->values.pattern == Pattern::kNan ||
-        grid->values.pattern == Pattern::kInfinite;
-  }
-  // Their vectorised routes for these dtypes run past the end.
-  return (has_any_of(name, {"upsample_bi"}) && main_dtype(call) == at::kByte) ||
-      (name == "_fused_sgd" && any_operand(call, [](const Operand& operand) {
-           return operand.dtype == at::kBFloat16;
-         }));
-}
-
-// On Intel's processors, MKL writes out of bounds in some batches of transforms
-// over several dims.
-bool overruns_in_mkl(const Call& call, const Traits& traits) {
-  constexpr std::int64_t kLongestSafe = 512;
-  if (!at::hasMKL() || !traits.name.starts_with("fft_") ||
-      !(traits.name.ends_with('2') || traits.name.ends_with('n'))) {
+bool is_large_half_image(const Asked& it) {
+  const Operand* image = it.operand("input");
+  if (image == nullptr || image->sizes.size() < 4) {
     return false;
   }
-  auto sides = ints_of(plain_argument(call, "s"));
-  std::ranges::copy(operands_of(call).at(0)->sizes, std::back_inserter(sides));
-  return rank_of(call) > 2 && std::ranges::max(sides) > kLongestSafe;
+  auto sides = c10::IntArrayRef(image->sizes).slice(2);
+  return c10::elementSize(image->dtype) == 2 &&
+      (sides.size() == 2 ? sides[0] * sides[1] > 256
+                         : std::ranges::max(sides) > 64);
 }
 
-bool mishandles_shapes(const Call& call, const Traits& traits) {
-  const auto& name = traits.name;
-  // They sort as if a dim of stride 0 had memory behind it.
-  if (is_one_of(name, {"median", "nanmedian"})) {
-    return any_operand(call, [](const Operand& operand) {
-      return operand.layout.arrangement == Arrangement::kExpanded;
-    });
-  }
-  // torch 2.6 does not check the rank of what it pads, and writes past the end.
-  if (TORCH_VERSION_MAJOR == 2 && TORCH_VERSION_MINOR == 6 &&
-      has_any_of(name, {"reflection_pad", "replication_pad"})) {
-    auto padded = std::ssize(ints_of(plain_argument(call, "padding"))) / 2;
-    return rank_of(call) > padded + 2;
-  }
-  if (name.ends_with("pdist") && call.variant == Variant::kGrad) {
-    return has_empty_operand(call);
-  }
-  // Indices that lie in no bag are visited all the same: with no bags at all,
-  // and in the backward pass after the last offset.
-  if (const Operand* offsets = Slot{"offsets"}.in(call);
-      offsets != nullptr && name == "embedding_bag") {
-    bool closed =
-        plain_argument(call, "include_last_offset") == c10::IValue(true);
-    return c10::multiply_integers(offsets->sizes) <= (closed ? 1 : 0) ||
-        (closed && call.variant == Variant::kGrad);
-  }
-  // A dilated window can step over a small input, and then has no index.
-  if (auto dilation = plain_argument(call, "dilation"); dilation.isList() &&
-      name.starts_with("max_pool") &&
-      (call.variant == Variant::kGrad || name.ends_with("indices"))) {
-    const auto& sizes = Slot{"self"}.in(call)->sizes;
-    auto spatial = std::span(sizes).last(
-        std::min<std::size_t>(sizes.size(), name[8] - '0'));
-    return std::ranges::any_of(
-        dilation.toListRef(), [&](const c10::IValue& step) {
-          return std::ranges::any_of(
-              spatial, [&](std::int64_t size) { return size < step.toInt(); });
-        });
-  }
-  // It works out an element's place in the image's own dtype.
-  if (const Operand* image = Slot{"input"}.in(call); image != nullptr &&
-      name.starts_with("grid_sampler") && image->sizes.size() >= 4) {
-    auto sides = c10::IntArrayRef(image->sizes).slice(2);
-    return c10::elementSize(image->dtype) == 2 &&
-        (sides.size() == 2 ? sides[0] * sides[1] > 256
-                           : std::ranges::max(sides) > 64);
-  }
-  // Nothing checks that there are as many values as keys.
-  const Operand* key = Slot{"key"}.in(call);
-  const Operand* value = Slot{"value"}.in(call);
-  if (key != nullptr && value != nullptr && key->sizes.size() > 1 &&
-      value->sizes.size() > 1) {
-    return key->sizes.end()[-2] != value->sizes.end()[-2];
-  }
-  // These read memory that was never written: the pivots that decide the rank,
-  // and the result for an empty input.
-  return (name == "linalg_lstsq" && !plain_argument(call, "rcond").isNone()) ||
-      (has_any_of(name, {"linalg_lstsq", "_margin_loss"}) &&
-       has_empty_operand(call));
+bool has_nonfinite_grid(const Asked& it) {
+  const Operand* grid = it.operand("grid");
+  return grid != nullptr && it.grad() &&
+      (is_huge(*grid) || grid->values.pattern == Pattern::kNan ||
+       grid->values.pattern == Pattern::kInfinite);
 }
+
+bool has_unpaired_keys(const Asked& it) {
+  const Operand* key = it.operand("key");
+  const Operand* value = it.operand("value");
+  return key != nullptr && value != nullptr && key->sizes.size() > 1 &&
+      value->sizes.size() > 1 && key->sizes.end()[-2] != value->sizes.end()[-2];
+}
+
+// Each scaled side's factor and its sizes before and after, the last side
+// first.
+std::vector<std::tuple<double, std::int64_t, std::int64_t>> scaled_sides(
+    const Asked& it) {
+  std::vector<std::tuple<double, std::int64_t, std::int64_t>> sides;
+  auto given = it.plain("scale_factors");
+  auto factors =
+      given.isList() ? given.toDoubleVector() : std::vector<double>();
+  for (auto size = it.first().sizes.rbegin();
+       !factors.empty() && size != it.first().sizes.rend(); ++size) {
+    double factor = factors.back();
+    factors.pop_back();
+    sides.emplace_back(factor, *size, static_cast<double>(*size) * factor);
+  }
+  return sides;
+}
+
+bool scales_to_the_same_size(const Asked& it) {
+  return std::ranges::any_of(scaled_sides(it), [](const auto& side) {
+    auto [factor, before, after] = side;
+    return factor != 1 && before == after;
+  });
+}
+
+bool narrows_to_one_column(const Asked& it) {
+  auto size = ints_of(it.plain("output_size"));
+  auto sides = scaled_sides(it);
+  return it.plain("output_size").isList()
+      ? size.size() == 2 && size[1] == 1
+      : !sides.empty() && std::get<2>(sides[0]) < 2;
+}
+
+bool has_inexact_steps(const Asked& it) {
+  return std::ranges::any_of(
+      std::array{"start", "step"}, [&](const char* name) {
+        return it.plain(name).isDouble() &&
+            std::fmod(it.plain(name).toDouble(), 0x1p-10) != 0;
+      });
+}
+
+bool cuts_step_to_zero(const Asked& it) {
+  return it.plain("step").isDouble() &&
+      std::abs(it.plain("step").toDouble()) < 1 &&
+      !is_inexact(main_dtype(it.call).value_or(at::kFloat));
+}
+
+bool has_shorter_expanded_index(const Asked& it) {
+  const Operand* index = it.operand("index");
+  return index != nullptr &&
+      index->layout.arrangement == Arrangement::kExpanded &&
+      !std::ranges::equal(
+             index->sizes | std::views::drop(1),
+             it.first().sizes | std::views::drop(1));
+}
+
+bool has_odd_statistics(const Asked& it) {
+  return std::ranges::any_of(it.call.arguments, [](const Argument& argument) {
+    const auto* one = std::get_if<Operand>(&argument.value);
+    bool running = argument.name.starts_with("running_");
+    return one != nullptr &&
+        (running || is_one_of(argument.name, {"weight", "bias"})) &&
+        (one->sizes.size() != 1 || (running && !is_inexact(one->dtype)));
+  });
+}
+
+struct Limit {
+  Rule rule;
+  bool (*applies)(const Asked&);
+};
+
+// clang-format off
+constexpr std::array kLimits = std::to_array<Limit>({
+  {kSolver, reorders_leading_dims_of_out},
+  {kWritesTriangles, reorders_leading_dims_of_out},
+  {kOverrunsInMkl, is_long_transform},
+  {kIndicesInNoBag, has_indices_in_no_bag},
+  {kWindowSkipsInput, dilates_past_the_input},
+  {kLargeHalfImage, is_large_half_image},
+  {kNonfiniteGrid, has_nonfinite_grid},
+  {kUncheckedKeys, has_unpaired_keys},
+  {kIgnoresFactor, scales_to_the_same_size},
+  {kOneColumn, narrows_to_one_column},
+  {kInexactSteps, has_inexact_steps},
+  {kStepCutToZero, cuts_step_to_zero},
+  {kExpandedIndex, has_shorter_expanded_index},
+  {kUncheckedStatistics, has_odd_statistics},
+  {kRunsOnCpu, [](const Asked& it) { return it.out() && it.call.op == it.traits.name; }},
+  {kKeepsEmptyOut, [](const Asked& it) { return it.call.variant == Variant::kOutResized; }},
+  {kFoldsBatchDims, [](const Asked& it) {
+     return it.out() && rank_of(it.call) > 3 &&
+         it.call.result_layout.arrangement != Arrangement::kContiguous; }},
+  {kLowestOverMinusOne, [](const Asked& it) { return it.any([](const Operand& one) {
+     return one.values.pattern == Pattern::kExtremes &&
+         (one.dtype == at::kInt || one.dtype == at::kLong); }); }},
+  {kScalesMask, [](const Asked& it) { return it.plain("scale") == c10::IValue(0.0); }},
+  {kLongSeries, [](const Asked& it) { return it.any(is_huge); }},
+  {kUnsignedDegree, [](const Asked& it) { return it.any([](const Operand& one) {
+     return c10::isBarebonesUnsignedType(one.dtype); }); }},
+  {kOverrunsInBytes, [](const Asked& it) { return main_dtype(it.call) == at::kByte; }},
+  {kOverrunsInBfloat, [](const Asked& it) { return it.any([](const Operand& one) {
+     return one.dtype == at::kBFloat16; }); }},
+  {kSortsExpanded, [](const Asked& it) { return it.any([](const Operand& one) {
+     return one.layout.arrangement == Arrangement::kExpanded; }); }},
+  {kUncheckedRank, [](const Asked& it) {
+     return TORCH_VERSION_MAJOR == 2 && TORCH_VERSION_MINOR == 6 &&
+         rank_of(it.call) > std::ssize(ints_of(it.plain("padding"))) / 2 + 2; }},
+  {kEmptyGradient, [](const Asked& it) { return it.grad() && has_empty_operand(it.call); }},
+  {kEmptyInput, [](const Asked& it) { return has_empty_operand(it.call); }},
+  {kScalesByWrongCount, [](const Asked& it) { return it.grad() && it.flag("scale_grad_by_freq"); }},
+  {kUnwrittenPivots, [](const Asked& it) { return !it.plain("rcond").isNone(); }},
+  {kSortsNanRows, [](const Asked& it) { return it.first().values.pattern == Pattern::kNan; }},
+  {kCrossedBounds, [](const Asked& it) {
+     return it.plain("eps").isDouble() && it.plain("eps").toDouble() > 0.5; }},
+  {kUnequalTarget, [](const Asked& it) {
+     return it.grad() && it.first().sizes != it.operand("target")->sizes; }},
+  {kTopNoneOfScalar, [](const Asked& it) {
+     return rank_of(it.call) == 0 && it.plain("k") == c10::IValue(0); }},
+  {kOnePerChannel, [](const Asked& it) {
+     c10::IntArrayRef sizes = it.first().sizes;
+     return sizes.size() >= 2 && c10::multiply_integers(sizes.slice(2)) == 1; }},
+});
+// clang-format on
 
 } // namespace
 
 bool checks_its_arguments(const Traits& traits) {
-  return !traits.internal && !traits.reads_layout &&
-      !is_one_of(
-          traits.name,
-          {"ctc_loss", "gru", "lstm", "rnn_tanh", "_weight_norm", "lu_unpack",
-           "linalg_ldl_solve", "segment_reduce"});
+  return !traits.internal && !traits.has(kReadsLayout) &&
+      !traits.has(kTrustsArguments);
 }
 
 bool cpu_mishandles(const Call& call, const Traits& traits) {
-  return (has_out(call) && mishandles_out(call, traits)) ||
-      mishandles_values(call, traits) || mishandles_shapes(call, traits) ||
-      overruns_in_mkl(call, traits) || cpu_answers_wrongly(call, traits);
+  const Asked it{call, traits};
+  return has_odd_workspace(it) ||
+      std::ranges::any_of(kLimits, [&](const Limit& limit) {
+           return traits.has(limit.rule) && limit.applies(it);
+         });
 }
 
 double slowness_of(const Traits& traits) {
-  const auto& name = traits.name;
-  if (name == "combinations" || name.starts_with("histogramdd")) {
-    return 4096; // exponential in an argument
+  if (traits.has(kExponential)) {
+    return 4096;
   }
-  // Most of these make a tensor for each slice, at hundreds of bytes apiece.
-  if (has_any_of(name, {"unbind", "unique_dim"}) ||
-      is_one_of(
-          name,
-          {"bilinear", "addbmm", "binomial", "split", "split_copy",
-           "unsafe_split"})) {
+  if (traits.has(kSlowPerElement)) {
     return 32;
   }
-  if (traits.random && !name.ends_with("attention")) {
+  if (traits.random && !traits.has(kAttention)) {
     return 3;
   }
-  return traits.solver || (name.starts_with("conv") && name.ends_with("3d"))
-      ? 4
-      : 1;
+  return traits.has(kSolver) || traits.has(kSlowKernel) ? 4 : 1;
 }
 
 double slowness_along(
@@ -222,13 +277,8 @@ double slowness_along(
   if (argument == "groups") {
     return 256;
   }
-  bool batch = (argument == "input" || argument == "self") && dim == 0;
-  return batch &&
-          has_any_of(
-              traits.name,
-              {"conv_transpose", "grid_sampler", "im2col", "col2im"})
-      ? 32
-      : 1;
+  bool counts_images = (argument == "input" || argument == "self") && dim == 0;
+  return counts_images && traits.has(kSlowPerImage) ? 32 : 1;
 }
 
 } // namespace mpsgate::engine

@@ -23,8 +23,4 @@ double slowness_along(
     std::string_view argument,
     std::size_t dim);
 
-// Whether the CPU survives this call, with an answer that is wrong or that
-// nothing documents. A device that is right would then be red.
-bool cpu_answers_wrongly(const Call& call, const Traits& traits);
-
 } // namespace mpsgate::engine

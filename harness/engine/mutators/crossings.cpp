@@ -36,7 +36,7 @@ class Crossings : Combiner {
         dtypes_(base.valid(dtype_mutations(base))),
         gradient_(gradient_mutation(base)),
         variants_(
-            joined({base.valid(twin_mutations(base.target)), gradient_})) {
+            joined({base.valid(form_mutations(base.target)), gradient_})) {
     for (Factor& factor :
          is_public_ ? argument_mutations(base) : std::vector<Factor>()) {
       every_argument_ = joined({every_argument_, factor});
@@ -118,9 +118,9 @@ class Crossings : Combiner {
     cross({size_mutations(axes, base_.level, largest, rng_)});
     if (huge) {
       cross({huge_size_mutations(axes)});
+      cross({along_first_dim(), many_columns_mutation(axes)});
     }
     if (huge && counts_in_long()) {
-      cross({along_first_dim(), many_columns_mutation(axes)});
       cross({past_float_range_mutation(axes)});
     }
     // Specialised kernels also differ by dtype, direction and arguments.
@@ -263,6 +263,7 @@ class Crossings : Combiner {
            after_the_same_call(keeping_result_sizes(base_, arguments))});
     }
     cross({directions, pairs_of_equal_sizes(base_, arguments)});
+    cross({base_.valid(lazy_bit_pairs(base_))});
     // A bound shows only on elements that lie between its two values.
     cross(
         {directions, sample(one_long_axis_mutations(axes, 257), 1, rng_),

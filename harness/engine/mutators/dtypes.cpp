@@ -1,8 +1,8 @@
 #include "harness/engine/mutators/mutators.h"
 
+#include "harness/core/text.h"
 #include "harness/engine/calls/dtypes.h"
 #include "harness/engine/mutators/roles.h"
-#include "oracles/names.h"
 
 namespace mpsgate::engine {
 

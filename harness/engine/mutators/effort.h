@@ -7,7 +7,7 @@ namespace mpsgate::engine {
 
 // How much a level spends on one overload.
 struct Effort {
-  std::size_t seeds_with_twins; // per dtype
+  std::size_t seeds_in_every_form; // per dtype
   std::size_t bases;
   std::size_t deep_bases; // the first ones, which also get sizes and pairs
   std::size_t choices; // per factor in the pairs, where a factor has many

@@ -15,7 +15,7 @@ Factor invalid_mutations(const Base& base) {
     }
     auto role = role_of(base.call, slot, traits);
     // Singular, whatever the rounding.
-    if (traits.solver && role == Role::kData) {
+    if (traits.has(kSolver) && role == Role::kData) {
       factor.push_back(on(slot, [](Operand& operand) {
         operand.values = {.low = 0, .high = 0};
       }));

@@ -1,8 +1,8 @@
 #include "harness/engine/mutators/mutators.h"
 
+#include "harness/core/text.h"
 #include "harness/engine/calls/dtypes.h"
 #include "harness/engine/mutators/roles.h"
-#include "oracles/names.h"
 
 namespace mpsgate::engine {
 namespace {
@@ -25,10 +25,10 @@ bool can_expand(const Base& base, const Slot& slot, std::int64_t dim) {
   const Operand& operand = *slot.in(base.call);
   const Traits& traits = base.target.traits;
   auto role = role_of(base.call, slot, traits);
-  bool made_by_forward_op = traits.internal &&
-      traits.name.ends_with("_backward") && !slot.argument.starts_with("grad");
+  bool made_by_forward_op =
+      traits.backward && !slot.argument.starts_with("grad");
   bool made_singular = operand.values.pattern == Pattern::kDefinite ||
-      (traits.solver && dim + 2 >= std::ssize(operand.sizes));
+      (traits.has(kSolver) && dim + 2 >= std::ssize(operand.sizes));
   return role != Role::kFixed && role != Role::kOrdered &&
       !made_by_forward_op && !made_singular;
 }
@@ -92,13 +92,9 @@ std::vector<Layout> layouts_for(std::int64_t rank, Breadth breadth) {
 std::vector<Slot> layout_slots(const Base& base) {
   auto slots = slots_of(base.call, 3);
   const Traits& traits = base.target.traits;
-  // An internal op may assume that its forward op made the other operands, and
-  // the fused and quantised ones that all of theirs are dense.
+  // An internal op may assume that its forward op made the other operands.
   std::erase_if(slots, [&](const Slot& slot) {
-    return traits.reads_layout ||
-        has_any_of(
-               traits.name,
-               {"_fused_adam", "_fused_sgd", "_amp_", "pack_mm"}) ||
+    return traits.has(kReadsLayout) || traits.has(kNeedsDenseOperands) ||
         (traits.internal && !slot.argument.starts_with("grad") &&
          !is_one_of(slot.argument, {"self", "input"}));
   });

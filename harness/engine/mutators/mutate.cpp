@@ -27,7 +27,7 @@ bool may_overlap_itself(const Operand& operand) {
 }
 
 // The in-place, clone and out= forms of some seeds of each dtype.
-void add_twins(
+void add_forms(
     std::span<const Call> seeds,
     const Target& target,
     std::size_t count,
@@ -41,9 +41,9 @@ void add_twins(
     rng.shuffle(chosen);
     chosen.resize(std::min(chosen.size(), count));
     for (const Call* seed : chosen) {
-      for (const Mutation& twin : twin_mutations(target)) {
+      for (const Mutation& form : form_mutations(target)) {
         Call call = *seed;
-        twin(call);
+        form(call);
         bool overlaps =
             std::ranges::any_of(operands_of(call), [](const Operand* operand) {
               return operand->same_as || may_overlap_itself(*operand);
@@ -124,7 +124,7 @@ mutate(std::span<const Call> seeds, const Target& target, const Plan& plan) {
   }
   const Effort effort = effort_for(target, plan.level);
   Rng rng(plan.seed, op_name(target.schema));
-  add_twins(seeds, target, effort.seeds_with_twins, rng, calls);
+  add_forms(seeds, target, effort.seeds_in_every_form, rng, calls);
   // All pointwise calls are alike, apart from their rank.
   bool pointwise = target.traits.pointwise;
   auto bases = choose_bases(

@@ -128,8 +128,8 @@ Factor single_operand_value_mutations(const Base& base);
 // It reads the call's dtype, so it comes after a change of dtype.
 Factor special_grid_mutation(const Base& base);
 
-// In place, clone then in place, and out=, as far as the op has those twins.
-Factor twin_mutations(const Target& target);
+// In place, clone then in place, and out=, as far as the op has those forms.
+Factor form_mutations(const Target& target);
 
 // Backward through autograd, with every operand that can require a gradient.
 // Empty if the op has no derivative.
@@ -147,6 +147,9 @@ Factor after_the_same_call(const Factor& differences);
 // Two values of a scalar argument that a careless key would take for one.
 Factor nudged_argument_pairs(const Base& base);
 
+// The first operand plain, and then lazily negated or conjugated.
+Factor lazy_bit_pairs(const Base& base);
+
 // A backward op's key often has the result's sizes and not the input's. So
 // these make each difference that changes the result's sizes, and resize the
 // first operand to undo that.
@@ -156,11 +159,5 @@ Factor keeping_result_sizes(const Base& base, const Factor& differences);
 // the same sizes for some inputs. These pairs resize both calls to such an
 // input.
 Factor pairs_of_equal_sizes(const Base& base, const Factor& differences);
-
-// For `copy_` and `_to_copy`: copies to, from and on the device, with casts and
-// every layout on both sides. Empty for any other overload.
-std::vector<Call> transfers_through(
-    const std::string& overload,
-    const Plan& plan);
 
 } // namespace mpsgate::engine

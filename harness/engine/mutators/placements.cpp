@@ -3,19 +3,9 @@
 #include <ATen/ATen.h>
 
 #include "harness/engine/mutators/roles.h"
-#include "oracles/names.h"
 
 namespace mpsgate::engine {
 namespace {
-
-// The ops for which Python passes a number as a wrapped tensor. Others have a
-// Scalar overload, which has seeds of its own.
-bool takes_numbers(std::string_view op) {
-  return is_one_of(
-      op,
-      {"add", "sub", "subtract", "mul", "multiply", "div", "divide",
-       "true_divide", "floor_divide"});
-}
 
 Mutation to_number(const Slot& slot, const c10::Scalar& number) {
   return on(slot, [number](Operand& operand) {
@@ -54,7 +44,7 @@ Factor placement_mutations(const Base& base) {
         }
       }
     }
-    if (takes_numbers(traits.name) && slots.size() > 1) {
+    if (traits.has(kTakesNumbers) && slots.size() > 1) {
       for (const c10::Scalar& number :
            {c10::Scalar(3), c10::Scalar(-2.5), c10::Scalar(0.1),
             c10::Scalar(-7), c10::Scalar(true), c10::Scalar(100000.0),
@@ -62,8 +52,7 @@ Factor placement_mutations(const Base& base) {
         factor.push_back(to_number(slot, number));
       }
     }
-    if (slot.argument == "indices" &&
-        is_one_of(traits.name, {"index", "index_put"})) {
+    if (slot.argument == "indices" && traits.has(kTakesHostIndices)) {
       factor.push_back(
           on(slot, [](Operand& operand) { operand.place = Place::kHost; }));
     }

@@ -1,7 +1,7 @@
 #include "harness/engine/mutators/roles.h"
 
+#include "harness/core/text.h"
 #include "harness/engine/calls/dtypes.h"
-#include "oracles/names.h"
 
 namespace mpsgate::engine {
 
@@ -17,7 +17,7 @@ Role role_of(const Call& call, const Slot& slot, const Traits& traits) {
           name,
           {"n", "high", "sorter", "repeats", "tensor_indices_or_sections",
            "LU_pivots", "pivots", "input2", "tau", "LD"}) &&
-      (name != "input2" || traits.solver)) {
+      (name != "input2" || traits.has(kSolver))) {
     return Role::kFixed;
   }
   if (has_any_of(name, {"lengths", "random_samples"})) {
@@ -32,9 +32,8 @@ Role role_of(const Call& call, const Slot& slot, const Traits& traits) {
         ? Role::kMask
         : Role::kData;
   }
-  // The values of `self` set the size of these results.
   if (has_any_of(name, {"index", "indices", "target"}) ||
-      (name == "self" && is_one_of(traits.name, {"bincount", "one_hot"}))) {
+      (name == "self" && traits.has(kIndexesWithSelf))) {
     return Role::kIndex;
   }
   return Role::kData;

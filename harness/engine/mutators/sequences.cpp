@@ -1,9 +1,10 @@
 #include "harness/engine/mutators/mutators.h"
 
+#include "harness/core/text.h"
+#include "harness/engine/calls/dtypes.h"
 #include "harness/engine/check/silence.h"
 #include "harness/engine/check/trial.h"
 #include "harness/engine/mutators/cpu_limits.h"
-#include "oracles/names.h"
 
 namespace mpsgate::engine {
 namespace {
@@ -76,6 +77,22 @@ Factor nudged_argument_pairs(const Base& base) {
   return factor;
 }
 
+Factor lazy_bit_pairs(const Base& base) {
+  auto slots = layout_slots(base);
+  if (slots.empty() || !is_inexact(slots[0].in(base.call)->dtype)) {
+    return {};
+  }
+  auto pairs = after_the_same_call(
+      {on(slots[0], [](Operand& operand) { operand.layout.neg = true; }),
+       on(slots[0], [](Operand& operand) { operand.layout.conj = true; })});
+  return {
+      pairs[0],
+      [conjugate = pairs[1], &traits = base.target.traits](Call& call) {
+        to_dtype(at::kComplexFloat, traits)(call);
+        conjugate(call);
+      }};
+}
+
 Factor keeping_result_sizes(const Base& base, const Factor& differences) {
   Factor factor;
   const auto slots = slots_of(base.call);
@@ -106,8 +123,7 @@ Factor keeping_result_sizes(const Base& base, const Factor& differences) {
 Factor pairs_of_equal_sizes(const Base& base, const Factor& differences) {
   constexpr std::int64_t kLongest = 16;
   Factor factor;
-  if (!base.target.schema.argumentIndexWithName("stride") ||
-      slots_of(base.call).empty()) {
+  if (base.target.traits.pointwise || slots_of(base.call).empty()) {
     return factor;
   }
   const Slot slot = slots_of(base.call)[0];

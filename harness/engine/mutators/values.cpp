@@ -32,7 +32,7 @@ void large_mean(Operand& operand) {
 
 std::vector<Edit> kinds_of_values(const Traits& traits) {
   // The rest would make matrices singular, where the answer hangs on rounding.
-  if (traits.solver) {
+  if (traits.has(kSolver)) {
     auto scaled = [](double factor) {
       return [factor](Operand& operand) {
         operand.values.low *= factor;
@@ -41,14 +41,14 @@ std::vector<Edit> kinds_of_values(const Traits& traits) {
     };
     return {scaled(0x1p-10), scaled(4)};
   }
-  if (traits.random && !traits.name.ends_with("attention")) {
+  if (traits.random && !traits.has(kAttention)) {
     return {
         pattern(Pattern::kZeros), range(0, 0), range(1, 1), range(0, 1),
         range(1, 9)};
   }
   // Scores that are far apart make a softmax all jumps, and the CPU's two
   // kernels disagree on NaN.
-  if (traits.name.ends_with("attention")) {
+  if (traits.has(kAttention)) {
     return {
         pattern(Pattern::kZeros),
         pattern(Pattern::kTies),
@@ -117,7 +117,7 @@ Factor value_mutations(const Base& base) {
 
 Factor one_sign_mutations(const Base& base) {
   const Traits& traits = base.target.traits;
-  return traits.solver || traits.random
+  return traits.has(kSolver) || traits.random
       ? Factor()
       : on_all_data(base, {range(-9, -1), range(1, 9)});
 }
@@ -152,7 +152,7 @@ Factor single_operand_value_mutations(const Base& base) {
     auto role = role_of(base.call, slot, traits);
     if (role == Role::kData) {
       edits = kinds_of_values(traits);
-      if (!traits.solver && !traits.random) {
+      if (!traits.has(kSolver) && !traits.random) {
         edits.insert(
             edits.end(),
             {range(0, 0), range(1, 1), [](Operand& operand) {

@@ -42,7 +42,7 @@ std::vector<Slot> differentiable_slots(const Base& base) {
 
 } // namespace
 
-Factor twin_mutations(const Target& target) {
+Factor form_mutations(const Target& target) {
   Factor factor;
   if (target.in_place != nullptr) {
     factor = {

@@ -10,11 +10,11 @@
 #include <unordered_map>
 
 #include "harness/core/files.h"
+#include "harness/core/text.h"
 #include "harness/engine/calls/case_id.h"
 #include "harness/engine/calls/dtypes.h"
 #include "harness/engine/calls/rng.h"
 #include "harness/engine/seeds/seeds.h"
-#include "oracles/names.h"
 
 namespace mpsgate::engine {
 namespace {
@@ -34,7 +34,7 @@ struct Op {
 };
 
 bool is_wanted(const c10::FunctionSchema& schema) {
-  auto name = base_name(schema.name());
+  auto name = op_base_name(schema.name());
   // out= calls are made from the functional ones.
   return schema.name().starts_with("aten::") &&
       std::ranges::none_of(schema.arguments(), &c10::Argument::is_out) &&
@@ -171,7 +171,7 @@ class Recorder {
       }
     }
     alike = labelled ? alike : kMostAlike; // another would have the same id
-    calls_[base_name(call.op)].push_back(std::move(call));
+    calls_[op_base_name(call.op)].push_back(std::move(call));
   }
 
   std::vector<bool> open_; // per call in progress, whether it hides its calls

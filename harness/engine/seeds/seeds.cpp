@@ -2,10 +2,10 @@
 
 #include <set>
 
+#include "harness/core/text.h"
 #include "harness/engine/calls/case_id.h"
 #include "harness/engine/mutators/cpu_limits.h"
 #include "harness/engine/mutators/mutate.h"
-#include "oracles/names.h"
 
 namespace mpsgate::engine {
 namespace {
@@ -76,10 +76,10 @@ void keep_on_host(Seeds& seeds) {
 std::vector<std::string> seeded_ops() {
   std::set<std::string> ops(seed_index().ops.begin(), seed_index().ops.end());
   for (const auto& id : written_seeds()) {
-    ops.insert(base_name(overload_in(id)));
+    ops.insert(op_base_name(overload_in(id)));
   }
   for (const auto& overload : seed_index().mps_overloads) {
-    ops.insert(base_name(overload));
+    ops.insert(op_base_name(overload));
   }
   std::erase_if(
       ops, [](const std::string& op) { return overloads_of(op).empty(); });

@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "harness/core/setup.h"
 #include "harness/engine/calls/call.h"
 #include "harness/engine/calls/target.h"
 
@@ -51,5 +52,11 @@ std::optional<Call> derive_seed(
 
 // The case ids of seed calls for what OpInfo has no samples of.
 const std::vector<std::string>& written_seeds();
+
+// For `copy_` and `_to_copy`: copies to, from and on the device, with casts and
+// every layout on both sides. Empty for any other overload.
+std::vector<Call> transfers_through(
+    const std::string& overload,
+    const Plan& plan);
 
 } // namespace mpsgate::engine

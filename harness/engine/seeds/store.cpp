@@ -13,6 +13,7 @@
 #include <xxhash.h>
 
 #include "harness/core/files.h"
+#include "harness/core/text.h"
 #include "harness/engine/calls/case_id.h"
 #include "harness/engine/calls/dtypes.h"
 
@@ -150,7 +151,7 @@ Call parse_id(std::string_view id) {
   return parse_id(id, [](const std::string& op, const std::string& label) {
     // Shrinking parses many ids of one op in a row.
     thread_local std::pair<std::string, DataSets> last;
-    auto name = base_name(op);
+    auto name = op_base_name(op);
     if (last.first != name && is_recorded(name)) {
       auto bytes = bytes_of(name);
       std::string_view rest = bytes;

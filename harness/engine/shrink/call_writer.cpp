@@ -3,7 +3,7 @@
 #include <ATen/ATen.h>
 #include <fmt/ranges.h>
 
-#include "oracles/names.h"
+#include "harness/core/text.h"
 #include "oracles/oracles.h"
 
 namespace mpsgate::engine::shrinking {

@@ -47,7 +47,7 @@ Test test_for(const Outcome& outcome, const CallWriter& call) {
     return must_raise ? Test::kRaises : Test::kSurvives;
   }
   if (outcome.verdict == Verdict::kPass) {
-    return call.trial().called().traits.returns_uninitialised ||
+    return call.trial().called().traits.has(kReturnsUninitialised) ||
             draws_numbers(call.trial())
         ? Test::kFacts
         : Test::kValues;

@@ -93,7 +93,8 @@ std::vector<Slot> data_slots(const Subject& subject) {
   auto slots = own_slots(subject.call);
   std::erase_if(slots, [&](const Slot& slot) {
     auto role = role_of(subject.call, slot, subject.target.traits);
-    return subject.target.traits.solver || subject.target.traits.internal ||
+    return subject.target.traits.has(kSolver) ||
+        subject.target.traits.internal ||
         (role != Role::kData && role != Role::kMask);
   });
   return slots;

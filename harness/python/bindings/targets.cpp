@@ -179,7 +179,12 @@ Target make_target(
 void bind_targets(py::module_& module) {
   py::class_<Traits>(module, "Traits")
       .def(py::init())
-      .def_readwrite("name", &Traits::name)
+      .def_property(
+          "name", [](const Traits& traits) { return traits.name; },
+          [](Traits& traits, const std::string& name) {
+            traits.name = name;
+            traits.rules = traits_of(name).rules;
+          })
       .def_readwrite("pointwise", &Traits::pointwise)
       .def_readwrite("random", &Traits::random);
 

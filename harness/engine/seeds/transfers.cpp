@@ -1,7 +1,8 @@
-#include "harness/engine/mutators/mutators.h"
+#include "harness/engine/seeds/seeds.h"
 
 #include "harness/engine/calls/dtypes.h"
 #include "harness/engine/mutators/mutate.h"
+#include "harness/engine/mutators/mutators.h"
 
 namespace mpsgate::engine {
 namespace {
