@@ -43,10 +43,14 @@ Objection judge_leak(
   call();
   std::int64_t calls_per_window = 4;
   auto growth = measure_growth(call, bytes_in_use, calls_per_window);
-  // The allocator's own caches move a short window by hundreds of bytes a call.
-  if (growth > kSmallestLeak / 4 && growth < kSmallestLeak * 3) {
-    calls_per_window = 64;
-    growth = measure_growth(call, bytes_in_use, calls_per_window);
+  // The allocator's own caches move each reading by up to a few kilobytes. So
+  // the nearer the limit, the longer the windows that must settle it.
+  for (auto [within, calls] : {std::pair{1000, 64}, {32, 768}}) {
+    if (growth > kSmallestLeak / 4 &&
+        std::abs(growth - kSmallestLeak) < within) {
+      calls_per_window = calls;
+      growth = measure_growth(call, bytes_in_use, calls_per_window);
+    }
   }
   if (growth < kSmallestLeak) {
     return std::nullopt;

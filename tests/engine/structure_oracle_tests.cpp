@@ -1,3 +1,5 @@
+#include "harness/engine/calls/rng.h"
+#include "oracles/oracles.h"
 #include "tests/engine/twisted.h"
 
 namespace mpsgate::engine {
@@ -82,6 +84,21 @@ TEST(History, FindsACacheKeyThatLeavesAnArgumentOut) {
   EXPECT_EQ(
       verdict("mul.Scalar(self=f32[3],other=1e-07);" + id, first_scalar_wins),
       "values");
+}
+
+TEST(LeakOracle, GivesOneVerdictNearItsLimitWhateverTheAllocatorCaches) {
+  for (std::uint64_t seed = 0; seed < 50; ++seed) {
+    for (std::int64_t leak : {512, 528}) {
+      Rng rng(seed, "cached");
+      std::int64_t held = 0;
+      auto in_use = [&] {
+        return held + static_cast<std::int64_t>(rng.below(1400));
+      };
+      EXPECT_EQ(
+          judge_leak([&] { held += leak; }, in_use).has_value(), leak > 520)
+          << seed;
+    }
+  }
 }
 
 } // namespace

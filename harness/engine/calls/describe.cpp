@@ -59,9 +59,9 @@ class Describer {
       return {};
     }
     Operand operand{tensor.scalar_type(), tensor.sizes().vec()};
-    auto twin = std::ranges::find(seen_, tensor.unsafeGetTensorImpl());
-    if (twin != seen_.end()) {
-      operand.same_as = twin - seen_.begin();
+    auto same = std::ranges::find(seen_, tensor.unsafeGetTensorImpl());
+    if (same != seen_.end()) {
+      operand.same_as = same - seen_.begin();
     }
     seen_.push_back(tensor.unsafeGetTensorImpl());
     if (tensor.strides() !=
