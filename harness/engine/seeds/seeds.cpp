@@ -22,15 +22,15 @@ const std::vector<std::string>& overloads_of(const std::string& op) {
   return found == aten_overloads().end() ? none : found->second;
 }
 
-// A twin is reached through its functional op. An op that does not check its
-// arguments cannot be given guessed ones.
+// An in-place or out= form is reached through its functional op. An op that
+// does not check its arguments cannot be given guessed ones.
 bool wants_derived_seed(const Target& target, const std::string& op) {
-  bool is_twin =
+  bool is_form =
       std::ranges::any_of(overloads_of(op), [&](const std::string& sibling) {
         const Target& other = target_of(sibling);
         return other.in_place == &target || other.out == &target;
       });
-  return !is_twin && checks_its_arguments(target.traits) &&
+  return !is_form && checks_its_arguments(target.traits) &&
       !has_any_of(op, {"mps", "sparse"}) &&
       std::ranges::none_of(target.schema.arguments(), &c10::Argument::is_out);
 }
