@@ -58,6 +58,15 @@ class Run:
         return read_cases(self.out)
 
 
+def run_command(
+    *command: object, cwd: Path, env: Mapping[str, str] | None = None, timeout: float = 1800
+) -> Run:
+    words = list(map(str, command))
+    done = subprocess.run(words, cwd=cwd, env=env, capture_output=True, text=True, timeout=timeout)
+    out = words[words.index("--out") + 1] if "--out" in words else "mpsgate-results"
+    return Run(done.returncode, done.stdout, done.stderr, cwd / out)
+
+
 @pytest.fixture(autouse=True)
 def _seeded() -> None:
     """Weights and inputs are the same in every run, and in any order of the tests."""
@@ -86,17 +95,7 @@ def mpsgate(tmp_path: Path, environment: dict[str, str]) -> Callable[..., Run]:
         cwd: Path = tmp_path,
         timeout: float = 300,
     ) -> Run:
-        words = [str(argument) for argument in arguments]
-        done = subprocess.run(
-            [BUILD / "bin" / "mpsgate", *words],
-            cwd=cwd,
-            env={**environment, **(env or {})},
-            capture_output=True,
-            text=True,
-            timeout=timeout,
-            check=False,
-        )
-        out = words[words.index("--out") + 1] if "--out" in words else "mpsgate-results"
-        return Run(done.returncode, done.stdout, done.stderr, cwd / out)
+        env = {**environment, **(env or {})}
+        return run_command(BUILD / "bin" / "mpsgate", *arguments, cwd=cwd, env=env, timeout=timeout)
 
     return call

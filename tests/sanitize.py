@@ -9,8 +9,8 @@ from pathlib import Path
 
 from mpsgate.launcher.build import job_count
 from mpsgate.launcher.setup import cmake_setting, prepare
+from mpsgate.launcher.sources import ROOT
 
-ROOT = Path(__file__).resolve().parent.parent
 INHERITED = ["CMAKE_CXX_COMPILER", "CMAKE_MAKE_PROGRAM", "CMAKE_PREFIX_PATH"]
 INHERITED += ["MPSGATE_PYTHON", "MPSGATE_SEEDS"]
 PROGRAMS = ["plain_tests", "supervisor_tests", "engine_tests"]

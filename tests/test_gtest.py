@@ -1,12 +1,11 @@
 """mpsgate-gtest: the written-out suites and the regressions as GoogleTest tests."""
 
-import subprocess
 import sys
 from xml.etree import ElementTree
 
 import pytest
 
-from conftest import ROOT, Run
+from conftest import ROOT, run_command
 
 ISSUE = "pytorch#150967"
 ITS_TEST = "--gtest_filter=regressions.pytorch_150967"
@@ -16,14 +15,8 @@ simulated = pytest.mark.skipif(sys.platform != "linux", reason="needs the simula
 
 @pytest.fixture
 def gtest(tmp_path, environment):
-    def call(*arguments, **env):
-        command = [ROOT / "gate", "gtest", "--gtest_output=xml:tests.xml", *arguments]
-        done = subprocess.run(
-            command, cwd=tmp_path, env=environment | env, capture_output=True, text=True
-        )
-        return Run(done.returncode, done.stdout, done.stderr, tmp_path / "tests.xml")
-
-    return call
+    command = [ROOT / "gate", "gtest", "--gtest_output=xml:mpsgate-results/tests.xml"]
+    return lambda *words, **env: run_command(*command, *words, cwd=tmp_path, env=environment | env)
 
 
 @pytest.fixture
@@ -35,7 +28,7 @@ def scripted(gtest, build):
 def endings(run):
     """By case id: "failure" or "skipped" with its message, or "pass"."""
     found = {}
-    for test in ElementTree.parse(run.out).iterfind(".//testcase[properties]"):
+    for test in ElementTree.parse(run.out / "tests.xml").iterfind(".//testcase[properties]"):
         said = [f"{part.tag} {part.get('message')}" for part in test if part.tag != "properties"]
         found[test.find("properties/property[@name='id']").get("value")] = "".join(said) or "pass"
     return found
@@ -75,7 +68,7 @@ def test_an_unavailable_device_is_no_pass_but_its_tests_are_listed(gtest):
     run = gtest("--device", "mps", ITS_TEST)
     assert run.status == 3
     assert "the device is unavailable" in endings(run)[f"regressions/{ISSUE}"]
-    assert "<failure" in run.out.read_text()
+    assert "<failure" in (run.out / "tests.xml").read_text()
     listed = gtest("--device", "mps", "--gtest_list_tests")
     assert (listed.status, "  pytorch_150967\n" in listed.stdout) == (0, True)
 

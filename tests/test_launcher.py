@@ -11,9 +11,8 @@ from pathlib import Path
 
 import pytest
 
+from conftest import ROOT
 from mpsgate.launcher.setup import build_for_this_process, cmake_setting
-
-ROOT = Path(__file__).parents[1]
 
 # The "program" is a script that prints its text, its Python and its arguments.
 PROJECT = """

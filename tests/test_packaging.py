@@ -73,20 +73,9 @@ def test_an_installed_mpsgate_passes_its_gate(run, repository, tmp_path, route):
     assert (packages / "mpsgate" / "py.typed").exists()
 
     mpsgate, python = venv / "bin" / "mpsgate", venv / "bin" / "python"
-    assert (
-        run(mpsgate, "python", "-c", "import sys; print(sys.prefix)", cwd=tmp_path) == f"{venv}\n"
-    )
-    run(
-        mpsgate,
-        "run",
-        "--suite",
-        "ops,aliasing",
-        "--level",
-        "smoke",
-        "--dtype",
-        "int64",
-        cwd=tmp_path,
-    )
+    prefix = run(mpsgate, "python", "-c", "import sys; print(sys.prefix)", cwd=tmp_path)
+    assert prefix == f"{venv}\n"
+    run(mpsgate, "run", "--suite=ops,aliasing", "--level=smoke", "--dtype=int64", cwd=tmp_path)
     results = json.loads((tmp_path / "mpsgate-results" / "results.json").read_text())
     assert results["totals"]["pass"] > 1000
     (tmp_path / "test_user.py").write_text(USER_TEST)

@@ -1,13 +1,13 @@
 """PyTorch 2.6.0's own MPS backend on the simulator, built from a copy of Debian's source."""
 
 import shutil
-import subprocess
 import sys
 from contextlib import contextmanager
+from functools import partial
 
 import pytest
 
-from conftest import ROOT, Run
+from conftest import ROOT, run_command
 from mpsgate.launcher import trees
 from mpsgate.launcher.cache import cache_folder
 
@@ -29,12 +29,7 @@ def tree():
 
 @pytest.fixture
 def gate(tree, tmp_path):
-    def call(*arguments):
-        command = [ROOT / "gate", "--source", tree, *map(str, arguments)]
-        done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, timeout=1800)
-        return Run(done.returncode, done.stdout, done.stderr, tmp_path / "mpsgate-results")
-
-    return call
+    return partial(run_command, ROOT / "gate", "--source", tree, cwd=tmp_path)
 
 
 def verdicts(gate, *ids, options=()):

@@ -119,14 +119,8 @@ def _link(folder: Path, objects: list[str], broken: Mapping[Path, str], tools: T
         raise SetupError(f"this tree's backend does not link: {done.stderr.splitlines()[0]}")
     (folder / "_mps.so").unlink(missing_ok=True)
     if (folder / PYTHON_OBJECT).exists():
-        link(
-            "_mps.so",
-            PYTHON_OBJECT,
-            "-L.",
-            "-lmpsgate_backend",
-            "-ltorch_python",
-            "-Wl,-rpath,$ORIGIN",
-        )
+        libraries = ["-L.", "-lmpsgate_backend", "-ltorch_python", "-Wl,-rpath,$ORIGIN"]
+        link("_mps.so", PYTHON_OBJECT, *libraries)
 
 
 def _missing_code(symbols: list[str], broken: Mapping[Path, str]) -> str:

@@ -12,7 +12,7 @@ import json
 import os
 import shutil
 import subprocess
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -73,6 +73,18 @@ class Entry:
                 yield
             finally:
                 self._locks = ()
+
+    def ensure(
+        self, facts: Mapping[str, Any], create: Callable[[Entry], None], watched: Sequence[str]
+    ) -> Path:
+        """The folder, which `create` fills afresh unless it was made from these facts."""
+        if not self.holds(facts):
+            with self.locked():
+                if not self.holds(facts):
+                    self.clear()
+                    create(self)
+                    self.seal(facts, watched)
+        return self.folder
 
     def run(
         self, command: Sequence[str | Path], failure: str, env: Mapping[str, str] | None = None

@@ -118,17 +118,12 @@ def side_path(python: Interpreter, requirements: Sequence[str], env: Mapping[str
 
 
 def _ensure(name: str, what: str, create: Callable[[Entry], None], watched: Sequence[str]) -> Path:
-    entry = Entry(name)
+    def install(entry: Entry) -> None:
+        say(f"installing {what} into {entry.folder}")
+        create(entry)
+
     # An environment holds its own path, so a cache that was moved is made again.
-    facts = {"folder": str(entry.folder)}
-    if not entry.holds(facts):
-        with entry.locked():
-            if not entry.holds(facts):
-                say(f"installing {what} into {entry.folder}")
-                entry.clear()
-                create(entry)
-                entry.seal(facts, watched)
-    return entry.folder
+    return Entry(name).ensure({"folder": str(cache_folder() / name)}, install, watched)
 
 
 def _listed_packages() -> list[str]:
@@ -140,13 +135,7 @@ def _listed_packages() -> list[str]:
 
 
 def _installer() -> str:
-    names = (
-        "micromamba",
-        os.environ.get("MAMBA_EXE"),
-        "mamba",
-        "conda",
-        os.environ.get("CONDA_EXE"),
-    )
+    names = ("micromamba", os.getenv("MAMBA_EXE"), "mamba", "conda", os.getenv("CONDA_EXE"))
     program = next(filter(None, map(shutil.which, filter(None, names))), None)
     if not program:
         raise SetupError(

@@ -46,25 +46,26 @@ def _tool(setup: Setup, name: str) -> Path:
     return Path(cmake_setting(setup.build, "CMAKE_COMMAND")).parent / name
 
 
-def _passes(setup: Setup, *command: str | Path) -> bool:
-    return subprocess.run(command, cwd=ROOT, env=setup.env).returncode == 0
+def _passes(setup: Setup, tool: str, *arguments: str | Path) -> bool:
+    program = setup.python if tool == "python" else _tool(setup, tool)
+    return subprocess.run([program, *arguments], cwd=ROOT, env=setup.env).returncode == 0
+
+
+def _lints(tool: str, *options: str, files: Sequence[Path]) -> Callable[[Setup], bool]:
+    """A check of no files fails, so that a pattern which has gone stale is noticed."""
+    return lambda setup: bool(files) and _passes(setup, tool, *options, *files)
 
 
 def _gtest(setup: Setup) -> bool:
     options = ["--output-on-failure", "--no-tests=error", f"-j{job_count()}"]
     # On a Mac it would test PyTorch and not us. test_gtest.py runs it on the simulator.
     options += ["--exclude-regex", "mpsgate-gtest"]
-    return _passes(setup, _tool(setup, "ctest"), "--test-dir", setup.build, *options)
+    return _passes(setup, "ctest", "--test-dir", setup.build, *options)
 
 
 def _pytest(setup: Setup) -> bool:
     options = ["--durations=10", "--dist=loadgroup", "--no-loadscope-reorder", f"-n{job_count()}"]
-    return _passes(setup, setup.python, "-m", "pytest", *options)
-
-
-def _clang_format(setup: Setup) -> bool:
-    files = [f for f in files_in(ROOT, PRODUCT + TESTS) if f.suffix in (".cpp", ".h", ".mm")]
-    return bool(files) and _passes(setup, _tool(setup, "clang-format"), "-n", "--Werror", *files)
+    return _passes(setup, "python", "-m", "pytest", *options)
 
 
 def _clang_tidy(setup: Setup) -> bool | None:
@@ -79,33 +80,16 @@ def _clang_tidy(setup: Setup) -> bool | None:
     return bool(units) and not findings
 
 
-def _ruff(setup: Setup) -> bool:
-    ruff = _tool(setup, "ruff")
-    return _passes(setup, ruff, "check") & _passes(setup, ruff, "format", "--check")
-
-
-def _mypy(setup: Setup) -> bool:
-    return _passes(setup, setup.python, "-m", "mypy")
-
-
-def _actionlint(setup: Setup) -> bool:
-    workflows = sorted(ROOT.glob(".github/workflows/*.yml"))
-    return bool(workflows) and _passes(setup, _tool(setup, "actionlint"), *workflows)
-
-
-def _shellcheck(setup: Setup) -> bool:
-    return _passes(
-        setup, _tool(setup, "shellcheck"), *ROOT.glob(".github/actions/*/*.sh"), "gate", ".ci/run"
-    )
-
+_CPP = [file for file in files_in(ROOT, PRODUCT + TESTS) if file.suffix in (".cpp", ".h", ".mm")]
+_SCRIPTS = [*ROOT.glob(".github/actions/*/*.sh"), ROOT / "gate", ROOT / ".ci" / "run"]
 
 _CHECKS: dict[str, Callable[[Setup], bool | None]] = {
     "gtest": _gtest,
     "pytest": _pytest,
-    "clang-format": _clang_format,
+    "clang-format": _lints("clang-format", "-n", "--Werror", files=_CPP),
     "clang-tidy": _clang_tidy,
-    "ruff": _ruff,
-    "mypy": _mypy,
-    "actionlint": _actionlint,
-    "shellcheck": _shellcheck,
+    "ruff": lambda s: _passes(s, "ruff", "check") & _passes(s, "ruff", "format", "--check"),
+    "mypy": lambda s: _passes(s, "python", "-m", "mypy"),
+    "actionlint": _lints("actionlint", files=sorted(ROOT.glob(".github/workflows/*.yml"))),
+    "shellcheck": _lints("shellcheck", files=_SCRIPTS),
 }

@@ -8,8 +8,10 @@ import shutil
 import subprocess
 import tarfile
 import tempfile
+from collections.abc import Callable, Mapping
+from functools import partial
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from mpsgate.launcher import SetupError, say
 from mpsgate.launcher.cache import Entry, short_hash, signature
@@ -37,9 +39,10 @@ class Tree(NamedTuple):
 def find_tree(source: str) -> Tree:
     path = Path(source).expanduser().absolute()
     if source == "debian":
-        folder = _debian()
+        folder = _cached("source-debian", {"sha256": _DEBIAN_SHA256}, _unpack_debian)
     elif path.is_file():
-        folder = _unpacked(path)
+        facts = {"tarball": signature(path)}
+        folder = _cached(f"source-{short_hash(path)}", facts, partial(_unpack, path))
     elif path.is_dir():
         folder = path.resolve()
     else:
@@ -55,31 +58,21 @@ def find_tree(source: str) -> Tree:
     return Tree(folder, version[0].decode(), "debian" if source == "debian" else path.name)
 
 
-def _unpacked(tarball: Path) -> Path:
-    entry = Entry(f"source-{short_hash(tarball)}")
-    facts = {"tarball": signature(tarball)}
-    with entry.locked():
-        if not entry.holds(facts):
-            _unpack(tarball, entry)
-            entry.seal(facts, [f"*/{BACKEND}/**/*"])
-    return _root_in(entry.folder)
+def _cached(name: str, facts: Mapping[str, Any], unpack: Callable[[Entry], None]) -> Path:
+    folder = Entry(name).ensure(facts, unpack, [f"*/{BACKEND}/**/*"])
+    # A release's tarball wraps the tree in one folder.
+    inside = list(folder.glob("*"))
+    return inside[0] if len(inside) == 1 else folder
 
 
-def _debian() -> Path:
-    entry = Entry("source-debian")
-    facts = {"sha256": _DEBIAN_SHA256}
-    with entry.locked():
-        if not entry.holds(facts):
-            with tempfile.TemporaryDirectory() as scratch:
-                _unpack(_download(Path(scratch, "pytorch.tar.xz")), entry)
-            entry.seal(facts, [f"*/{BACKEND}/**/*"])
-    return _root_in(entry.folder)
+def _unpack_debian(entry: Entry) -> None:
+    with tempfile.TemporaryDirectory() as scratch:
+        _unpack(_download(Path(scratch, "pytorch.tar.xz")), entry)
 
 
 def _unpack(tarball: Path, entry: Entry) -> None:
     if not hasattr(tarfile, "data_filter"):
         raise SetupError("this Python cannot unpack a tarball safely; update it, or give a folder")
-    entry.clear()
     try:
         with tarfile.open(tarball) as archive:
             archive.extractall(entry.folder, filter=_plain_files)
@@ -94,12 +87,6 @@ def _plain_files(member: tarfile.TarInfo, folder: str) -> tarfile.TarInfo | None
         return None
     safe = tarfile.data_filter(member, folder)
     return safe.replace(mtime=None, deep=False)  # type: ignore[arg-type]
-
-
-def _root_in(folder: Path) -> Path:
-    """A release's tarball wraps the tree in one folder."""
-    inside = list(folder.glob("*"))
-    return inside[0] if len(inside) == 1 else folder
 
 
 def _download(target: Path) -> Path:
