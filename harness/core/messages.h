@@ -33,14 +33,14 @@ struct SuiteFacts {
 // Requests, each with the replies that it gets. Any of them can get Refused.
 // The first is a Setup, which gets Loaded and then Opened.
 
-enum class Topic : std::uint8_t {
+enum class Question : std::uint8_t {
   kGroups,
   kOps, // of the suite's cases, before any filter
   kDescription, // one text, from Suite::describe
   kFaults, // one text, in JSON; of no suite
 };
 struct Ask { // Names
-  Topic topic = Topic::kGroups;
+  Question question = Question::kGroups;
   std::string suite;
 };
 struct ListCases { // Listing

@@ -48,14 +48,14 @@ void announce(const std::string& op) {
 }
 
 std::vector<std::string> answer(const Ask& request) {
-  switch (request.topic) {
-    case Topic::kGroups:
+  switch (request.question) {
+    case Question::kGroups:
       return suite_named(request.suite).groups();
-    case Topic::kOps:
+    case Question::kOps:
       return list_ops(suite_named(request.suite));
-    case Topic::kDescription:
+    case Question::kDescription:
       return {suite_named(request.suite).describe()};
-    case Topic::kFaults:
+    case Question::kFaults:
       return {mpsgate_faults_list()};
   }
   return {};

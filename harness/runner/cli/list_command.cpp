@@ -69,12 +69,12 @@ void print_faults(const nlohmann::json& faults) {
 // For a topic that a worker describes in JSON.
 void add_topic(
     CLI::App& topic,
-    const Ask& question,
+    const Ask& ask,
     void (*print)(const nlohmann::json&)) {
   const auto* as_json = topic.add_flag("--json", "Print every field, as JSON");
   topic.callback([=] {
     auto entries = nlohmann::json::parse(
-        Worker({}, Host::kNative).ask(question.topic, question.suite).at(0));
+        Worker({}, Host::kNative).ask(ask.question, ask.suite).at(0));
     if (as_json->count() > 0) {
       std::cout << entries.dump(2) << '\n';
     } else {
@@ -104,7 +104,7 @@ void add_list_command(CLI::App& app) {
   list.add_subcommand("ops", "Each op and how it is covered")
       ->callback([options] {
         std::cout << Worker(options->setup, Host::kNative)
-                         .ask(Topic::kDescription, "ops")
+                         .ask(Question::kDescription, "ops")
                          .at(0);
       });
 
@@ -117,11 +117,11 @@ void add_list_command(CLI::App& app) {
 
   add_topic(
       *list.add_subcommand("issues", "The public bugs that `repro` knows"),
-      {Topic::kDescription, "regressions"}, print_issues);
+      {Question::kDescription, "regressions"}, print_issues);
   add_topic(
       *list.add_subcommand(
           "faults", "The faults that `run --fault` can inject"),
-      {Topic::kFaults}, print_faults);
+      {Question::kFaults}, print_faults);
 }
 
 } // namespace mpsgate::runner

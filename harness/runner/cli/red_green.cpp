@@ -259,7 +259,7 @@ void print_field(std::string_view name, std::string_view text) {
 
 nlohmann::json read_catalogue(Worker& worker) {
   return nlohmann::json::parse(
-      worker.ask(Topic::kDescription, "regressions").at(0));
+      worker.ask(Question::kDescription, "regressions").at(0));
 }
 
 int repro_issue(const Thread& thread, const ReproOptions& options) {

@@ -108,7 +108,7 @@ class Selector {
   // A Python worker has the native groups too, and leaves them to the others.
   void add_groups_of(const std::string& name, Host host) {
     auto& suite = suites_.at(name);
-    for (auto& group : pool_.idle(host).ask(Topic::kGroups, name)) {
+    for (auto& group : pool_.idle(host).ask(Question::kGroups, name)) {
       bool wanted = !suite.groups_are_ops || filters_.ops.empty() ||
           contains(filters_.ops, group);
       Source source{name, std::move(group), {}};
@@ -190,7 +190,7 @@ class Selector {
     std::set<std::string> known;
     for (const auto& [name, suite] : suites_) {
       if (is_asked(name) && !unknown.empty()) {
-        for (auto& op : pool_.idle(suite.host).ask(Topic::kOps, name)) {
+        for (auto& op : pool_.idle(suite.host).ask(Question::kOps, name)) {
           unknown.erase(op);
           known.insert(std::move(op));
         }

@@ -92,13 +92,16 @@ const Opened& Worker::opened() {
   return *opened_;
 }
 
-std::vector<std::string> Worker::ask(Topic topic, const std::string& suite) {
-  constexpr std::array kTopics{
+std::vector<std::string> Worker::ask(
+    Question question,
+    const std::string& suite) {
+  constexpr std::array kSubjects{
       "groups of ", "ops of ", "contents of ", "faults"};
   auto doing = fmt::format(
-      "listing the {}{}", kTopics.at(static_cast<std::size_t>(topic)), suite);
+      "listing the {}{}", kSubjects.at(static_cast<std::size_t>(question)),
+      suite);
   return exchange<Names>(
-             Ask{topic, suite}, doing, kListingLimitInCases * start_limit())
+             Ask{question, suite}, doing, kListingLimitInCases * start_limit())
       .names;
 }
 

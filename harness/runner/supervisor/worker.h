@@ -41,7 +41,9 @@ class Worker {
   const std::vector<SuiteFacts>& suites();
   const Opened& opened();
 
-  std::vector<std::string> ask(Topic topic, const std::string& suite = {});
+  std::vector<std::string> ask(
+      Question question,
+      const std::string& suite = {});
   // In place of those that are on; cheaper than a new worker.
   void switch_faults(std::vector<std::string> faults);
   const Listing& list(const Source& source);
