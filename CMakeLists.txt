@@ -17,6 +17,7 @@ set(CMAKE_CXX_FLAGS_RELEASE "-O2")
 
 option(CMAKE_UNITY_BUILD "Compile each folder's files together" ON)
 option(MPSGATE_SIMULATOR "Build the simulated mps device" ${LINUX})
+option(MPSGATE_GRAPH "Build the simulator's MPSGraph, which --source and the tests need" ON)
 option(MPSGATE_TESTS "Build the project's own tests" ON)
 # The launcher builds the code without torch once, for all torch releases.
 set(MPSGATE_PLAIN_ABI "" CACHE STRING

@@ -155,7 +155,8 @@ def test_builds_once_and_passes_arguments_and_status_through(project):
     assert (warm.returncode, warm.stderr) == (3, "")
     assert warm.stdout == f"one {project.python}3 report a b --torch\n"
     assert (project.count("create"), project.count("build\n")) == (1, 1)
-    assert "MPSGATE_TESTS:UNINITIALIZED=OFF" in (project.build / "CMakeCache.txt").read_text()
+    for part in ("MPSGATE_TESTS", "MPSGATE_GRAPH"):
+        assert cmake_setting(project.build, part) == "OFF"
 
 
 def test_rebuilds_for_changed_contents_but_not_for_changed_times(project):

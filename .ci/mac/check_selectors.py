@@ -10,6 +10,8 @@ import sys
 import tempfile
 from pathlib import Path
 
+from mpsgate.launcher.setup import prepare
+
 
 def selectors_in(objcopy: str, library: str) -> list[bytes]:
     with tempfile.TemporaryDirectory() as folder:
@@ -19,7 +21,8 @@ def selectors_in(objcopy: str, library: str) -> list[bytes]:
         return list(filter(None, names.read_bytes().split(b"\0")))
 
 
-simulator = ctypes.CDLL(str(Path(os.environ["MPSGATE_BUILD_DIR"], "lib", "libmpsgate_graph.so")))
+build = prepare(sys.executable, tests=True).build
+simulator = ctypes.CDLL(str(build / "lib" / "libmpsgate_graph.so"))
 simulator.mpsgate_simulator_implements.restype = ctypes.c_bool
 sent = selectors_in(*sys.argv[1:])
 missing = [name for name in sent if not simulator.mpsgate_simulator_implements(name)]

@@ -23,8 +23,9 @@ _BYTES_PER_COMPILER = 3 << 29
 
 
 def ensure_build(
-    python: Interpreter, torch: Torch, tools: Path, env: Mapping[str, str], *, tests: bool
+    python: Interpreter, torch: Torch, tools: Path, env: Mapping[str, str], tests: bool, graph: bool
 ) -> Path:
+    """The build folder. The tests and the simulator's MPSGraph are built only on demand."""
     # Without "+git1234567", so that a contributor's next commit builds incrementally.
     release = torch.version.partition("+")[0]
     family = f"build-{release}-{short_hash(torch.folder, python.abi, tools)}"
@@ -33,6 +34,8 @@ def ensure_build(
     facts = {**sources, "torch": [torch.version, *map(signature, torch.libraries())]}
     if tests:
         facts["tests"] = digest(ROOT, TESTS)
+    if graph:
+        facts["graph"] = True
     if entry.holds(facts):
         return entry.folder
     if INSTALLED and (same := _find_same_build(family, facts)):
@@ -46,6 +49,7 @@ def ensure_build(
     plain = Entry(f"plain-{short_hash(abi, tools)}-{short_hash(ROOT)}")
     _build(plain, None, sources, {"MPSGATE_PLAIN_ABI": abi}, tools, env)
     settings = {
+        "MPSGATE_GRAPH": "ON" if graph else "OFF",
         "MPSGATE_PLAIN_BUILD": plain.folder,
         "MPSGATE_PYTHON": python.executable,
         "MPSGATE_TESTS": "ON" if tests else "OFF",

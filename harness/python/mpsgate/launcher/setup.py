@@ -16,6 +16,8 @@ from mpsgate.launcher.interpreter import inspect_python, require_supported
 from mpsgate.launcher.sources import PACKAGE_PATH
 from mpsgate.launcher.trees import Tree
 
+_GRAPH = "lib/libmpsgate_graph.so"
+
 
 class Setup(NamedTuple):
     python: Path
@@ -58,8 +60,11 @@ def prepare(
     env["PYTHONPATH"] = os.pathsep.join(dict.fromkeys(paths))
     env["MPSGATE_PYTHON"] = str(found.executable)
 
+    graph = tests or bool(tree)
+    if given and graph and given.parent == cache_folder() and not (given / _GRAPH).exists():
+        given = None  # an outer launcher's build, which needs that library added
     build = given or ensure_build(
-        found, found.torch, environments.tools_environment(), env, tests=tests
+        found, found.torch, environments.tools_environment(), env, tests, graph
     )
     env["MPSGATE_BUILD_DIR"] = str(build)
     if tree:
@@ -71,8 +76,8 @@ def _add_backend(tree: Tree, python: Path, build: Path, env: dict[str, str]) -> 
     from mpsgate.launcher.backend import LIBRARY, ensure_backend
     from mpsgate.launcher.backend_plan import Tools
 
-    if not (build / "lib" / "simulator-backend.flags").exists():
-        raise SetupError(f"--source needs the simulator, and {build} has none")
+    if not (build / _GRAPH).exists():
+        raise SetupError(f"--source needs the simulator with its MPSGraph, and {build} has none")
     flags = shlex.split(env.get("MPSGATE_BACKEND_FLAGS", ""))
     compiler = Path(cmake_setting(build, "CMAKE_CXX_COMPILER"))
     tools = Tools(compiler, Path(cmake_setting(build, "CMAKE_MAKE_PROGRAM")), python, build, flags)
