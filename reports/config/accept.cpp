@@ -121,6 +121,7 @@ void add_to_known_file(
   }
 
   std::vector<std::pair<decltype(sort_key({})), std::string>> additions;
+  additions.reserve(entries.size());
   for (const auto& added : entries) {
     additions.emplace_back(
         sort_key(parse_known(added, "a new entry").front()),
