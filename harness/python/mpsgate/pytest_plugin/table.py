@@ -86,7 +86,7 @@ class GateTable:
         for nodeid, outcome in outcomes.items():
             writer.add(nodeid.partition("::")[0], nodeid, outcome)
         all_ran = self._ended + len(self._lost) >= session.testscollected
-        writer.finish(self._runner(), complete=self._whole and all_ran)
+        writer.finish(self._runner(), self._whole and all_ran)
         self._text = writer.write_reports()
         self._writer = None
         if scratch:
