@@ -28,7 +28,7 @@ def scripted(gtest, build):
 def endings(run):
     """By case id: "failure" or "skipped" with its message, or "pass"."""
     found = {}
-    for test in ElementTree.parse(run.out / "tests.xml").iterfind(".//testcase[properties]"):
+    for test in ElementTree.parse(run.out / "tests.xml").iterfind(".//testcase[@file]"):
         said = [f"{part.tag} {part.get('message')}" for part in test if part.tag != "properties"]
         found[test.find("properties/property[@name='id']").get("value")] = "".join(said) or "pass"
     return found
@@ -80,18 +80,18 @@ def test_a_run_in_which_nothing_passed_is_unverified(gtest, scripted):
 
 
 def test_a_gpu_fault_on_stderr_fails_its_case(scripted):
-    run = scripted("gpu-fault pass")
+    run = scripted("discarded pass")
     assert run.status == 1
-    assert "GPU fault" in endings(run)["scripted/0/gpu-fault/0"]
+    assert "GPU fault" in endings(run)["scripted/0/discarded/0"]
 
 
 @pytest.mark.parametrize(("step", "verdict"), [("abort", "CRASH"), ("hang", "TIMEOUT")])
 def test_a_death_names_its_case_unless_it_is_known(scripted, tmp_path, step, verdict):
     run = scripted(f"pass {step}", "--timeout", "2")
     assert run.status < 0
-    assert f"{verdict} scripted/0/{step}/" in run.stderr
+    assert f"ended the run in scripted/0/{step}/" in run.stderr
     assert ("last words" in run.stderr) == (step == "abort")
-    known = f'[[known]]\nsuite = "scripted"\nop = "{step}"\nverdict = "{verdict}"'
+    known = f'[[known]]\nsuite = "scripted"\nop = "{step}"\nverdict = "{verdict}"\nkind = "*"'
     (tmp_path / "mpsgate-known.toml").write_text(known)
     run = scripted(f"pass {step}")
     assert (run.status, "known to crash or hang" in run.stdout) == (0, True)

@@ -1,8 +1,8 @@
 """The build keeps includes to the design's flow, and clang-tidy sees into its unity files."""
 
-import shutil
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -29,12 +29,14 @@ def units_of(build, folder):
     return [unit for unit in units if unit.files[0].parent.name != "program"]
 
 
+def search_path(flags):
+    joined = "\n".join(flags).replace("-isystem\n", "-isystem").split("\n")
+    return tuple(flag for flag in joined if flag.startswith(("-I", "-isystem", "-idirafter")))
+
+
 @pytest.mark.parametrize("folder", MAY_INCLUDE)
 def test_an_include_against_the_flow_is_refused(build, tmp_path, folder):
-    searches = {
-        tuple(flag for flag in unit.flags if flag.startswith("-I"))
-        for unit in units_of(build, folder)
-    }
+    searches = {search_path(unit.flags) for unit in units_of(build, folder)}
     assert searches
     for search in searches:
         for other in MAY_INCLUDE:
@@ -50,6 +52,7 @@ def test_clang_tidy_names_the_file_and_line_of_a_finding(build, tmp_path):
     files = [tmp_path / "first.cpp", tmp_path / "second.cpp"]
     files[0].write_text("\nint* none() { return 0; }\n")
     files[1].write_text("\n\nusing std::vector;\n")
-    said = tidy(shutil.which("clang-tidy"), Unit(files, units_of(build, "harness/core")[0].flags))
+    program = Path(cmake_setting(build, "CMAKE_COMMAND")).with_name("clang-tidy")
+    said = tidy(program, Unit(files, units_of(build, "harness/core")[0].flags))
     assert f"{files[0]}:2:22: error: use nullptr" in said
     assert f"{files[1]}:3:12: error: using decl 'vector' is unused" in said

@@ -98,8 +98,8 @@ class Session {
           "{}, {}: no hardware was verified", text,
           runner.simulated ? "simulated" : "with injected faults");
     }
-    return fmt::format(
-        "{}, {}{}", text, runner.is_virtual ? "virtual " : "", runner.chip);
+    text += runner.chip.empty() ? "" : ", " + runner.chip;
+    return runner.is_virtual ? text + " (virtual)" : text;
   }
 
  private:

@@ -1,10 +1,12 @@
 #include "harness/gtest/unsupervised.h"
 
+#include <fcntl.h>
+#include <sys/mman.h>
 #include <sys/time.h>
 #include <unistd.h>
 
 #include <array>
-#include <csignal>
+#include <cmath>
 #include <cstdio>
 #include <cstdlib>
 #include <string_view>
@@ -15,16 +17,20 @@
 namespace mpsgate::gtest {
 namespace {
 
-const std::string* running_id = nullptr;
+// The running case's id, or nothing. report_deaths' child shares this memory.
+std::array<char, 1024>* running_id = nullptr;
 int real_stderr = -1;
 int held_stderr = -1; // a file, which stands in for stderr while a case runs
+
+bool in_a_case() {
+  return running_id->front() != '\0';
+}
 
 void say(std::string_view text) {
   std::ignore = write(STDERR_FILENO, text.data(), text.size());
 }
 
-// Puts stderr back, and passes on what the case printed. Safe in a signal
-// handler if `printed` is null.
+// Puts stderr back, and passes on what the case printed.
 void release_stderr(runner::Printed* printed) {
   dup2(real_stderr, STDERR_FILENO);
   lseek(held_stderr, 0, SEEK_SET);
@@ -41,24 +47,21 @@ void release_stderr(runner::Printed* printed) {
   lseek(held_stderr, 0, SEEK_SET);
 }
 
-bool name_running_case(std::string_view verdict) {
-  if (running_id == nullptr) {
-    return false;
+// A child that waits for the pipe to close, and then shows the last words of
+// the case that was running. A signal handler would miss SIGKILL.
+[[noreturn]] void await_death(int pipe_end) {
+  char byte = 0;
+  std::ignore = read(pipe_end, &byte, 1);
+  if (in_a_case()) {
+    release_stderr(nullptr);
+    say("\nA crash or the time limit ended the run in ");
+    say(running_id->data());
+    say("\n`mpsgate run` goes on after such a case.\n");
   }
-  release_stderr(nullptr);
-  say(verdict);
-  say(*running_id);
-  say("\nThe other tests did not run. `mpsgate run` goes on after such a "
-      "case.\n");
-  return true;
+  std::_Exit(EXIT_SUCCESS);
 }
 
-void die_of(int signal) {
-  name_running_case(signal == SIGALRM ? "\nTIMEOUT " : "\nCRASH ");
-  std::signal(signal, SIG_DFL);
-  std::raise(signal);
-}
-
+// SIGALRM ends the process.
 void set_alarm(double seconds) {
   auto micros = static_cast<long>(std::ceil(seconds * 1e6));
   itimerval timer{};
@@ -71,17 +74,24 @@ void set_alarm(double seconds) {
 
 void report_deaths() {
   std::FILE* file = std::tmpfile();
-  if (file == nullptr) {
-    throw core::SetupError("cannot make a temporary file");
+  void* shared = mmap(
+      nullptr, sizeof(*running_id), PROT_READ | PROT_WRITE,
+      MAP_SHARED | MAP_ANON, -1, 0);
+  std::array<int, 2> ends{};
+  if (file == nullptr || shared == MAP_FAILED || pipe(ends.data()) != 0) {
+    throw core::SetupError("cannot make a temporary file or a pipe");
   }
+  running_id = static_cast<decltype(running_id)>(shared);
   held_stderr = fileno(file);
   real_stderr = dup(STDERR_FILENO);
-  for (int signal :
-       {SIGABRT, SIGALRM, SIGBUS, SIGFPE, SIGILL, SIGSEGV, SIGTRAP}) {
-    std::signal(signal, die_of);
+  if (fork() == 0) {
+    close(ends[1]);
+    await_death(ends[0]);
   }
+  close(ends[0]);
+  fcntl(ends[1], F_SETFD, FD_CLOEXEC);
   std::atexit([] {
-    if (name_running_case("\nCRASH ")) {
+    if (in_a_case()) {
       std::_Exit(EXIT_FAILURE);
     }
   });
@@ -91,12 +101,12 @@ core::Outcome run_watched(
     const std::string& id,
     double timeout_seconds,
     const std::function<core::Outcome()>& run) {
-  running_id = &id;
+  std::snprintf(running_id->data(), running_id->size(), "%s", id.c_str());
   dup2(held_stderr, STDERR_FILENO);
   set_alarm(timeout_seconds);
   auto outcome = run();
   set_alarm(0);
-  running_id = nullptr;
+  running_id->front() = '\0';
   runner::Printed printed;
   release_stderr(&printed);
   return printed.gpu_fault().empty()

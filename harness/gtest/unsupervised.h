@@ -8,12 +8,11 @@
 // What the supervisor does for a worker, in a process that has none.
 namespace mpsgate::gtest {
 
-// Call this before the device opens, since a device may handle signals itself.
+// Call this before the device opens, since it is unsafe to fork after that.
 void report_deaths();
 
 // Runs a case, and fails it if Metal reports a GPU fault on stderr meanwhile.
-// A crash, an exit or the end of the time limit stops the process, with the
-// case's name and never with status 0.
+// A crash or the end of the time limit stops the process; the case is named.
 core::Outcome run_watched(
     const std::string& id,
     double timeout_seconds,
