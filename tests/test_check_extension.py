@@ -47,6 +47,7 @@ def call(op):
 def test_a_sound_extension_passes_every_trial(library):
     passed = trials(library.parent, "pass")
     assert {"twice", "threads", "offset/tensor0", "size/empty", "dtype/int64"} <= passed
+    assert len(passed) == 7 + 3 + 3 + 9  # unchanged inputs, layouts, sizes and dtypes
     assert not trials(library.parent, "skip")
 
 

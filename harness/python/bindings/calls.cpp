@@ -8,9 +8,12 @@
 namespace mpsgate::python {
 namespace {
 
-// For each operand, the call with that operand in the first layout of each
-// arrangement. kContiguous there means an offset.
-auto in_layouts(const Call& call, const Target& target) {
+// For each operand, the call with that operand in the first layout of each of
+// these arrangements. kContiguous there means an offset.
+auto in_layouts(
+    const Call& call,
+    const Target& target,
+    const std::set<Arrangement>& wanted) {
   const Base base{call, target, {}, Level::kFull};
   std::vector<std::map<Arrangement, Call>> calls;
   for (const Slot& slot : slots_of(call)) {
@@ -18,7 +21,8 @@ auto in_layouts(const Call& call, const Target& target) {
     for (const auto& mutation :
          layout_mutations(base, slot, Breadth::kEveryDim)) {
       const Call mutated = base.with(mutation);
-      if (const Layout& layout = slot.in(mutated)->layout; !layout.conj) {
+      const Layout& layout = slot.in(mutated)->layout;
+      if (wanted.contains(layout.arrangement) && !layout.conj) {
         own.emplace(layout.arrangement, mutated);
       }
     }

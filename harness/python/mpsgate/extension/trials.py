@@ -84,7 +84,7 @@ def _trials(signature: Signature, first: torch.Tensor) -> Iterator[Trial]:
         call.history = history
         yield Trial(name, call)
 
-    for index, calls in enumerate(_engine.in_layouts(example, target)):
+    for index, calls in enumerate(_engine.in_layouts(example, target, set(_LAYOUTS.values()))):
         for name, arrangement in _LAYOUTS.items():
             if arrangement in calls:
                 yield Trial(f"{name}/tensor{index}", calls[arrangement], may_refuse=True)
