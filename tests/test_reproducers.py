@@ -162,11 +162,12 @@ def test_gtest_cases_are_red_under_the_fault_and_green_without(reproducers, tmp_
 
     # Compiled as the project's own tests are, but unoptimised and without their headers.
     entries = json.loads((BUILD / "compile_commands.json").read_text())
-    words = shlex.split(next(e["command"] for e in entries if "shrink_tests.cpp" in e["file"]))
+    words = shlex.split(next(e["command"] for e in entries if "shrink_tests" in e["output"]))
     flags = [word for word in words if word.startswith(("-I", "-idirafter", "-D", "-std"))]
     systems = [Path(words[i + 1]) for i, word in enumerate(words) if word == "-isystem"]
     torch = next(Path(flag.removeprefix("-idirafter")) for flag in flags if "idirafter" in flag)
-    folders = [BUILD / "lib", torch.parent / "lib", *(path.parent / "lib" for path in systems)]
+    prefixes = [BUILD, torch.parent, Path(words[0]).parents[1], *(path.parent for path in systems)]
+    folders = [prefix / "lib" for prefix in prefixes]
     subprocess.run(
         [
             *(words[0], "all.cpp", "-o", "all", *flags, f'-DLIB="{BUILD / "lib"}"'),
