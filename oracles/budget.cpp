@@ -300,15 +300,22 @@ at::Tensor Budget::distance(std::size_t result, const at::Tensor& actual)
     jumped = evidence_.traits.pointwise ? jumped & ~found.on_jump : jumped;
     auto other = at::where(jumped, nearby, reference);
     nearest = at::minimum(nearest, from(other));
-    if (!evidence_.traits.pointwise && !actual.is_complex()) {
+    if (!actual.is_complex()) {
       low = at::minimum(low, other);
       high = at::maximum(high, other);
     }
   }
+  if (actual.is_complex()) {
+    return nearest;
+  }
   // A sum over several discontinuities can end anywhere between the extremes.
-  return actual.is_complex()
-      ? nearest
-      : nearest.masked_fill((actual >= low) & (actual <= high), 0);
+  // A staircase can end on any step between them, which the trials may skip.
+  auto between = (actual >= low) & (actual <= high);
+  if (evidence_.traits.pointwise) {
+    between &= (found.slope == 0) & (actual == actual.round()) &
+        (reference == reference.round());
+  }
+  return nearest.masked_fill(between, 0);
 }
 
 Budget::Limits Budget::limits(std::size_t result) const {
