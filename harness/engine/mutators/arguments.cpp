@@ -202,6 +202,30 @@ std::vector<Factor> argument_mutations(const Base& base) {
   return factors;
 }
 
+Factor shorter_list_mutations(const Base& base) {
+  Factor factor;
+  for (const Argument& argument : base.call.arguments) {
+    auto value = plain_argument(base.call, argument.name);
+    if (auto ints = ints_of(value); value.isList() && ints.size() > 1) {
+      ints.erase(ints.begin());
+      factor.push_back(to_argument({argument.name, c10::IValue(ints)}));
+    }
+  }
+  return factor;
+}
+
+Call without_optional_tensors(const Base& base) {
+  Call bare = base.call;
+  for (const auto& parameter : base.target.schema.arguments()) {
+    if (is_optional(parameter) && Slot{parameter.name()}.in(bare) != nullptr) {
+      Call fewer = bare;
+      set_argument(fewer, {parameter.name(), c10::IValue()});
+      bare = probe(fewer, base.target) ? fewer : bare;
+    }
+  }
+  return bare;
+}
+
 Factor number_mutations(const Base& base) {
   Factor factor;
   for (const auto& parameter : base.target.schema.arguments()) {

@@ -126,10 +126,10 @@ std::vector<std::tuple<double, std::int64_t, std::int64_t>> scaled_sides(
   std::vector<std::tuple<double, std::int64_t, std::int64_t>> sides;
   auto given = it.plain("scale_factors");
   auto factors =
-      given.isList() ? given.toDoubleVector() : std::vector<double>();
+      given.isList() ? given.toListRef().vec() : std::vector<c10::IValue>();
   for (auto size = it.first().sizes.rbegin();
        !factors.empty() && size != it.first().sizes.rend(); ++size) {
-    double factor = factors.back();
+    double factor = factors.back().toScalar().toDouble();
     factors.pop_back();
     sides.emplace_back(factor, *size, static_cast<double>(*size) * factor);
   }

@@ -152,6 +152,28 @@ class Crossings : Combiner {
         {sizes, base_.valid(rank_mutations(base_)),
          sample(base_.valid(broadcast_mutations(base_)), 2, rng_)}));
     add_argument_pairs();
+    cross({base_.valid(empty_shape_mutations(axes))});
+  }
+
+  // A cache key that lacks an argument often has the sizes of a tensor that go
+  // with it, as a norm's weight does with its shape. So these pairs start from
+  // the call without its optional tensors.
+  void add_bare_sequences(std::vector<Call>& calls) const {
+    if (!is_public_ || base_.target.traits.pointwise) {
+      return;
+    }
+    const Base bare{
+        without_optional_tensors(base_), base_.target, base_.seeds,
+        base_.level};
+    auto differences = shorter_list_mutations(bare);
+    if (operands_of(bare.call).size() < operands_of(base_.call).size()) {
+      differences = joined({differences, every_argument_});
+    }
+    auto gradient = gradient_mutation(bare);
+    Combiner(bare, calls)
+        .cross(
+            {gradient.empty() ? Factor{unchanged} : gradient,
+             after_the_same_call(bare.valid(differences))});
   }
 
  private:
@@ -263,6 +285,14 @@ class Crossings : Combiner {
            after_the_same_call(keeping_result_sizes(base_, arguments))});
     }
     cross({directions, pairs_of_equal_sizes(base_, arguments)});
+    cross({directions, pairs_under_long_steps(base_, arguments)});
+    auto slots = layout_slots(base_);
+    for (std::size_t i = 0; i < std::min<std::size_t>(slots.size(), 2) &&
+         !base_.target.traits.pointwise;
+         ++i) {
+      cross({after_the_same_call(
+          layout_mutations(base_, slots[i], Breadth::kOneOfEachKind))});
+    }
     cross({base_.valid(lazy_bit_pairs(base_))});
     // A bound shows only on elements that lie between its two values.
     cross(
@@ -342,6 +372,7 @@ void add_crossings(
   } else if (!pointwise) {
     crossings.add_key_sizes();
   }
+  crossings.add_bare_sequences(calls);
 }
 
 } // namespace mpsgate::engine

@@ -131,6 +131,17 @@ Factor shared_layout_mutations(const Base& base, Breadth breadth) {
   return factor;
 }
 
+Factor guarded_operands_mutation(const Base& base) {
+  if (base.target.traits.has(kReadsLayout)) {
+    return {};
+  }
+  return {[](Call& call) {
+    for (const Slot& slot : slots_of(call)) {
+      slot.in(call)->layout.offset += kAlignedOffset;
+    }
+  }};
+}
+
 Factor result_layout_mutations(const Base& base, Breadth breadth) {
   Factor factor;
   for (const Layout& layout :

@@ -57,6 +57,20 @@ void add_forms(
   }
 }
 
+// An op that trusts its arguments is hardly mutated, so its kernels are reached
+// only by its seeds. Some of those, evenly spread, get guards.
+void add_guarded(
+    std::span<const Call> seeds,
+    const Target& target,
+    Level level,
+    std::vector<Call>& calls) {
+  constexpr std::size_t kMost = 64;
+  for (std::size_t i = 0; i < seeds.size(); i += seeds.size() / kMost + 1) {
+    const Base base{seeds[i], target, seeds, level};
+    Combiner(base, calls).cross({guarded_operands_mutation(base)});
+  }
+}
+
 // A device chooses its kernel by size, dtype and direction, so these few
 // changes are also made before a large base is scaled down.
 void add_at_own_size(const Base& base, std::vector<Call>& calls) {
@@ -125,6 +139,9 @@ mutate(std::span<const Call> seeds, const Target& target, const Plan& plan) {
   const Effort effort = effort_for(target, plan.level);
   Rng rng(plan.seed, op_name(target.schema));
   add_forms(seeds, target, effort.seeds_in_every_form, rng, calls);
+  if (!checks_its_arguments(target.traits)) {
+    add_guarded(seeds, target, plan.level, calls);
+  }
   // All pointwise calls are alike, apart from their rank.
   bool pointwise = target.traits.pointwise;
   auto bases = choose_bases(

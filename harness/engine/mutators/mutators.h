@@ -12,6 +12,12 @@ namespace mpsgate::engine {
 // One factor per argument.
 std::vector<Factor> argument_mutations(const Base& base);
 
+// Each list of ints without its first member.
+Factor shorter_list_mutations(const Base& base);
+
+// With each optional tensor left out, as far as the CPU allows.
+Call without_optional_tensors(const Base& base);
+
 // Other values for each number that the op only computes with. No size depends
 // on those, so they are safe in an op that trusts its arguments.
 Factor number_mutations(const Base& base);
@@ -48,6 +54,10 @@ Factor layout_mutations(const Base& base, const Slot& slot, Breadth breadth);
 // The same layout on every operand and on the destination.
 Factor shared_layout_mutations(const Base& base, Breadth breadth);
 
+// Every operand at an offset, which puts guard elements around it. It stays as
+// dense as it was, so an op that trusts its arguments takes this too.
+Factor guarded_operands_mutation(const Base& base);
+
 // For out= tensors and incoming gradients.
 Factor result_layout_mutations(const Base& base, Breadth breadth);
 
@@ -83,6 +93,9 @@ size_mutations(const Axes& axes, Level level, std::int64_t largest, Rng& rng);
 
 // The few sizes per axis that are crossed with every other mutation.
 Factor key_size_mutations(const Axes& axes, Level level, std::int64_t largest);
+
+// Each axis at 0 with the others minimal or 1, and each two axes at 0.
+Factor empty_shape_mutations(const Axes& axes);
 
 // Each axis at that size, with the others minimal.
 Factor one_long_axis_mutations(const Axes& axes, std::int64_t size);
@@ -159,5 +172,9 @@ Factor keeping_result_sizes(const Base& base, const Factor& differences);
 // the same sizes for some inputs. These pairs resize both calls to such an
 // input.
 Factor pairs_of_equal_sizes(const Base& base, const Factor& differences);
+
+// The same with every stride at 3, under which a small change of padding or of
+// dilation leaves the sizes as they are.
+Factor pairs_under_long_steps(const Base& base, const Factor& differences);
 
 } // namespace mpsgate::engine

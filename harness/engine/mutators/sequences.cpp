@@ -161,4 +161,24 @@ Factor pairs_of_equal_sizes(const Base& base, const Factor& differences) {
   return factor;
 }
 
+Factor pairs_under_long_steps(const Base& base, const Factor& differences) {
+  auto stride = plain_argument(base.call, "stride");
+  if (!base.target.schema.argumentIndexWithName("stride")) {
+    return {};
+  }
+  Mutation lengthen =
+      [count = std::max<std::size_t>(ints_of(stride).size(), 1)](Call& call) {
+        set_argument(call, {"stride", c10::IValue(Sizes(count, 3))});
+      };
+  const Base stepped{base.with(lengthen), base.target, base.seeds, base.level};
+  Factor factor;
+  for (const Mutation& pair : pairs_of_equal_sizes(stepped, differences)) {
+    factor.emplace_back([lengthen, pair](Call& call) {
+      lengthen(call);
+      pair(call);
+    });
+  }
+  return factor;
+}
+
 } // namespace mpsgate::engine

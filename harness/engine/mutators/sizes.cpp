@@ -198,6 +198,20 @@ Factor key_size_mutations(const Axes& axes, Level level, std::int64_t largest) {
   return shapes.factor;
 }
 
+Factor empty_shape_mutations(const Axes& axes) {
+  Shapes shapes(axes, budget_of(Level::kQuick));
+  for (std::size_t axis = 0; axis < axes.all().size(); ++axis) {
+    shapes.add(axes.with(axes.least(), axis, 0));
+    shapes.add(axes.with(Shape(axes.all().size(), 1), axis, 0));
+    for (std::size_t other = 0; other < axis; ++other) {
+      Shape shape = axes.as_in_base();
+      shape[axis] = shape[other] = 0;
+      shapes.add(shape);
+    }
+  }
+  return shapes.factor;
+}
+
 Factor one_long_axis_mutations(const Axes& axes, std::int64_t size) {
   Shapes shapes(axes, budget_of(Level::kQuick));
   for (auto axis : growing(axes)) {
