@@ -249,6 +249,27 @@ TEST(Sequences, RepeatACastWithALazyBit) {
           "copy_(self=c32[7],src=c64[7]);copy_(self=c32[7],src=c64[7]:conj)"));
 }
 
+TEST(Sequences, DifferInOneThingThatACacheKeyMayLack) {
+  for (auto [seed, pair] : std::vector<std::pair<const char*, const char*>>{
+           {"sin(self=f32[3,4])", R"(^sin\(self=c64\[3,4\]\);.*:conj\)$)"},
+           {"mm(self=f32[3,4],mat2=f32[4,5])", R"(4,5\]\);.*4,5\]:transposed0\)$)"},
+           {"layer_norm(input=f32[2,3,4],normalized_shape=[3,4],weight=f32[3,4])", R"(=\[3,4\],weight=None.*;.*=\[4\],weight=None)"},
+           {"conv1d(input=f32[2,3,9],weight=f32[4,3,3],padding=[0])", R"(padding=\[0\],stride=\[3\]\);.*padding=\[1\],stride=\[3\]\)$)"}}) {
+    EXPECT_THAT(mutations_of(seed), Contains(ContainsRegex(pair))) << seed;
+  }
+}
+
+TEST(Mutators, EmptyAnAxisBesideUnitAndEmptyOnes) {
+  auto ids = mutations_of("topk(self=f32[4,5],k=3,dim=1)");
+  EXPECT_THAT(ids, Contains("topk(self=f32[0,1],k=1,dim=1)"));
+  EXPECT_THAT(ids, Contains("topk(self=f32[4,0],k=0,dim=1)"));
+}
+
+TEST(Mutators, GuardEveryOperandOfAnOpThatTrustsItsArguments) {
+  EXPECT_THAT(mutations_of("elu_backward(grad_output=f32[3],alpha=1,scale=1,input_scale=1,is_result=False,self_or_result=f32[3])"),
+      Contains(ContainsRegex(R"(:offset16,.*self_or_result=f32\[3\]:offset16)")));
+}
+
 TEST(Sequences, TryEachArgumentAndKeepTheResultsSizes) {
   auto ids = mutations_of(
       "avg_pool2d(self=f32[2,3,6,6],kernel_size=[3],stride=[1],padding=[0])");
