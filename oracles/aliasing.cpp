@@ -16,14 +16,16 @@ Objection judge_aliasing(
     if (got.shares) {
       return Outcome::found(
           "aliasing",
-          {.defect = Defect::kSharesMemory,
+          {.symptom = Symptom::kSharesMemory,
            .result = i,
            .operand = got.shares});
     }
     if (promised) {
       return Outcome::found(
           "aliasing",
-          {.defect = Defect::kIsACopy, .result = i, .operand = wanted.shares});
+          {.symptom = Symptom::kIsACopy,
+           .result = i,
+           .operand = wanted.shares});
     }
   }
   return std::nullopt;

@@ -82,7 +82,7 @@ double largest(const at::Tensor& tensor) {
 }
 
 Finding worst_element(
-    Defect defect,
+    Symptom symptom,
     const at::Tensor& excess,
     const at::Tensor& expected,
     const at::Tensor& actual) {
@@ -93,7 +93,7 @@ Finding worst_element(
     rest /= expected.size(dim);
   }
   return {
-      .defect = defect,
+      .symptom = symptom,
       .count = (excess > 0).sum().item<std::int64_t>(),
       .total = excess.numel(),
       .position = index,

@@ -34,7 +34,7 @@ double largest(const at::Tensor& tensor);
 // Counts the wrong elements, where excess > 0, and gives the one whose `excess`
 // is largest.
 Finding worst_element(
-    Defect defect,
+    Symptom symptom,
     const at::Tensor& excess,
     const at::Tensor& expected,
     const at::Tensor& actual);

@@ -119,7 +119,7 @@ Objection compare_invariants(const Evidence& evidence, const Family& family) {
     got = invariants(evidence.actual);
   } catch (const c10::Error& error) {
     return Outcome::found(
-        "values", {.defect = Defect::kUnusableFactors, .text = error.msg()});
+        "values", {.symptom = Symptom::kUnusableFactors, .text = error.msg()});
   }
   const auto& matrix = evidence.inputs[0];
   auto dtype = matrix.scalar_type();
@@ -144,7 +144,7 @@ Objection compare_invariants(const Evidence& evidence, const Family& family) {
                       .masked_fill(~value.isfinite(), 0);
     if (any_set(excess > 0)) {
       auto finding =
-          worst_element(Defect::kWrongFactors, excess, value, got[i].second);
+          worst_element(Symptom::kWrongFactors, excess, value, got[i].second);
       finding.text = name;
       return Outcome::found("values", finding);
     }

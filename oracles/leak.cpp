@@ -57,7 +57,7 @@ Objection judge_leak(
   }
   return Outcome::found(
       "leak",
-      {.defect = Defect::kLeak,
+      {.symptom = Symptom::kLeak,
        .count = kWindows * calls_per_window,
        .actual = growth});
 }

@@ -72,7 +72,7 @@ Objection judge_memory(
     }
     if (any_set(stray)) {
       auto finding = worst_element(
-          written[i] ? Defect::kStrayWrite : Defect::kInputChanged, stray,
+          written[i] ? Symptom::kStrayWrite : Symptom::kInputChanged, stray,
           before[i].flatten(), after.flatten());
       finding.operand = i;
       return Outcome::found(

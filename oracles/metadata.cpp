@@ -5,12 +5,12 @@ namespace {
 
 Outcome wrong(
     std::optional<std::size_t> result,
-    Defect defect,
+    Symptom symptom,
     Finding::Value expected = {},
     Finding::Value actual = {}) {
   return Outcome::found(
       "metadata",
-      {.defect = defect,
+      {.symptom = symptom,
        .result = result,
        .expected = std::move(expected),
        .actual = std::move(actual)});
@@ -43,20 +43,21 @@ Objection judge_result(
     bool strides) {
   if (expected.value.scalar_type() != actual.value.scalar_type()) {
     return wrong(
-        index, Defect::kDtype, c10::toString(expected.value.scalar_type()),
+        index, Symptom::kDtype, c10::toString(expected.value.scalar_type()),
         c10::toString(actual.value.scalar_type()));
   }
   if (expected.value.sizes() != actual.value.sizes()) {
     return wrong(
-        index, Defect::kSizes, expected.value.sizes().vec(),
+        index, Symptom::kSizes, expected.value.sizes().vec(),
         actual.value.sizes().vec());
   }
   if (strides && !same_strides(expected, actual)) {
-    return wrong(index, Defect::kStrides, expected.strides, actual.strides);
+    return wrong(index, Symptom::kStrides, expected.strides, actual.strides);
   }
   if (expected.shares && actual.shares && expected.offset != actual.offset &&
       expected.value.numel() > 0) {
-    return wrong(index, Defect::kStorageOffset, expected.offset, actual.offset);
+    return wrong(
+        index, Symptom::kStorageOffset, expected.offset, actual.offset);
   }
   return std::nullopt;
 }
@@ -69,7 +70,7 @@ Objection judge_metadata(
     const MetadataRules& rules) {
   if (expected.results.size() != actual.results.size()) {
     return wrong(
-        {}, Defect::kResultCount, std::ssize(expected.results),
+        {}, Symptom::kResultCount, std::ssize(expected.results),
         std::ssize(actual.results));
   }
   for (std::size_t i = 0; i < expected.results.size(); ++i) {
@@ -80,11 +81,11 @@ Objection judge_metadata(
       continue; // not asked for, so the device may leave anything there
     }
     if (!got.value.defined()) {
-      return wrong(i, Defect::kResultIsNone);
+      return wrong(i, Symptom::kResultIsNone);
     }
     if (rules.on_host && got.on_host != *rules.on_host &&
         ((i == 0 && rules.first_is_a_tensor) || !may_be_a_number(got.value))) {
-      return wrong(i, got.on_host ? Defect::kOnHost : Defect::kNotOnHost);
+      return wrong(i, got.on_host ? Symptom::kOnHost : Symptom::kNotOnHost);
     }
     bool strides = (rules.strides && i < expected.first_gradient) ||
         (wanted.shares && got.shares && wanted.strides_promised);

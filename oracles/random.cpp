@@ -63,7 +63,7 @@ Objection judge_distribution(
     double step = at::isIntegralType(dtype, true)
         ? 0
         : 4 * epsilon_of(dtype) * std::max(std::abs(edge), terms);
-    Finding share{.defect = Defect::kShareUpToEdge, .edge = edge};
+    Finding share{.symptom = Symptom::kShareUpToEdge, .edge = edge};
     auto above =
         compare_shares(share, cpu <= edge + step, device <= edge + step);
     if (above &&
@@ -78,7 +78,7 @@ Objection judge_distribution(
     auto rises = [&](const at::Tensor& table) {
       return table.slice(1, lag) > table.slice(1, 0, -lag);
     };
-    Finding share{.defect = Defect::kShareOfRises, .count = lag};
+    Finding share{.symptom = Symptom::kShareOfRises, .count = lag};
     if (auto objection = count > 64 && epsilon_of(dtype) < 0x1p-20
             ? compare_shares(share, rises(cpu), rises(device))
             : std::nullopt) {
@@ -118,7 +118,7 @@ judge_draws(const Evidence& evidence, const Draws& draws, std::size_t result) {
   // and stale on the device.
   if (changes(cpu).min().item<std::int64_t>() >= kCertainlyFresh &&
       !any_set(changes(device).slice(0, 1))) {
-    return Outcome::found("seeding", {Defect::kSameDraws});
+    return Outcome::found("seeding", {Symptom::kSameDraws});
   }
   auto objection = judge_distribution(
       cpu, device, draws.cpu[0][result].scalar_type(),
@@ -156,7 +156,7 @@ Objection judge_random(const Evidence& evidence, const Draws& draws) {
     }
   }
   if (!draws.reseeded.empty() && any_set(differs(first, draws.reseeded[0]))) {
-    return Outcome::found("seeding", {Defect::kSeedIgnored});
+    return Outcome::found("seeding", {Symptom::kSeedIgnored});
   }
   if (draws.cpu.empty()) {
     return has_support

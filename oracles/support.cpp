@@ -133,7 +133,7 @@ Objection judge_support(const Evidence& evidence, const Tensors& draw) {
   }
   return Outcome::found(
       "support",
-      {.defect = Defect::kOutsideSupport,
+      {.symptom = Symptom::kOutsideSupport,
        .count = wrong.sum().item<std::int64_t>(),
        .total = wrong.numel(),
        .actual = at::real(wide).masked_select(wrong)[0].item<double>(),

@@ -106,11 +106,11 @@ Objection settle_ties(Evidence& evidence) {
   }
   if (any_set(wrong)) {
     return Outcome::found(
-        "values", worst_element(Defect::kWrongIndex, wrong, wanted, got));
+        "values", worst_element(Symptom::kWrongIndex, wrong, wanted, got));
   }
   if (input->each_once &&
       any_set(std::get<0>(got.sort(input->dim)).diff(1, input->dim) == 0)) {
-    return Outcome::found("values", {Defect::kRepeatedIndex});
+    return Outcome::found("values", {Symptom::kRepeatedIndex});
   }
   // The gradient follows the choice, so the CPU's is no reference for it.
   evidence.actual[slot] = evidence.expected[slot];

@@ -39,7 +39,7 @@ Outcome failure(
   const auto& actual = evidence.actual[result];
   auto wrong = excess > 0;
   auto finding = worst_element(
-      Defect::kWrongElements, excess, evidence.expected[result], actual);
+      Symptom::kWrongElements, excess, evidence.expected[result], actual);
   evidence.locate(finding, result);
   auto outcome =
       Outcome::found(finding.gradient ? "gradient" : "values", finding);

@@ -10,7 +10,7 @@
 #include "harness/core/text.h"
 #include "reports/formats/formats.h"
 #include "reports/messages.h"
-#include "reports/run_folder.h"
+#include "reports/runs/run_folder.h"
 
 namespace mpsgate::reports {
 namespace {

@@ -12,9 +12,9 @@ struct Sentence {
 };
 
 // Users' lists of known failures match on these words.
-Sentence sentence_for(Defect defect) {
-  using enum Defect;
-  switch (defect) {
+Sentence sentence_for(Symptom symptom) {
+  using enum Symptom;
+  switch (symptom) {
     case kWrongElements:
       return {"{where}{worst}"};
     case kWrongIndex:
@@ -104,7 +104,7 @@ std::string spelled(const core::Finding::Value& value, std::string_view real) {
 
 std::string in_words(const core::Finding& finding) {
   using fmt::arg;
-  auto [pattern, real] = sentence_for(finding.defect);
+  auto [pattern, real] = sentence_for(finding.symptom);
   auto result = finding.gradient
       ? fmt::format("gradient {}", *finding.gradient)
       : fmt::format("result {}", finding.result.value_or(0));

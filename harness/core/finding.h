@@ -11,7 +11,7 @@ namespace mpsgate::core {
 
 // What is wrong. The comments name the fields of Finding that each one fills.
 // "Worst" stands for count, total, position, expected and actual.
-enum class Defect : std::uint8_t {
+enum class Symptom : std::uint8_t {
   kWrongElements, // result, worst
   kWrongIndex, // worst
   kRepeatedIndex,
@@ -58,7 +58,7 @@ struct Finding {
       std::vector<std::int64_t>,
       std::string>;
 
-  Defect defect = Defect::kWrongElements;
+  Symptom symptom = Symptom::kWrongElements;
   std::optional<std::size_t> result; // the gradients follow the call's results
   std::optional<std::size_t> gradient; // its number among the gradients
   std::optional<std::size_t> operand;

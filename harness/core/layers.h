@@ -5,12 +5,14 @@
 namespace mpsgate {
 
 namespace core {}
+namespace fixtures {}
 namespace oracles {
 using namespace core;
 }
 namespace engine {
+using namespace fixtures;
 using namespace oracles;
-}
+} // namespace engine
 namespace suites {
 using namespace engine;
 }

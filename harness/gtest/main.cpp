@@ -14,8 +14,8 @@
 #include "harness/gtest/unsupervised.h"
 #include "harness/runner/cli/options.h"
 #include "harness/runner/supervisor/launch.h"
-#include "reports/config.h"
-#include "reports/known.h"
+#include "reports/config/config.h"
+#include "reports/config/known.h"
 #include "reports/sentences.h"
 #include "reports/status.h"
 

@@ -1,4 +1,4 @@
-#include "reports/accept.h"
+#include "reports/config/accept.h"
 
 #include <fcntl.h>
 
@@ -12,9 +12,9 @@
 
 #include "harness/core/files.h"
 #include "harness/core/text.h"
-#include "reports/config.h"
+#include "reports/config/config.h"
+#include "reports/config/known.h"
 #include "reports/config/settings.h"
-#include "reports/known.h"
 #include "reports/messages.h"
 #include "reports/runs/merge.h"
 

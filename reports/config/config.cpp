@@ -1,4 +1,4 @@
-#include "reports/config.h"
+#include "reports/config/config.h"
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
@@ -7,7 +7,7 @@
 
 #include "harness/core/files.h"
 #include "reports/config/settings.h"
-#include "reports/manifest.h"
+#include "reports/runs/manifest.h"
 
 namespace mpsgate::reports {
 namespace {

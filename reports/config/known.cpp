@@ -1,4 +1,4 @@
-#include "reports/known.h"
+#include "reports/config/known.h"
 
 #include <fmt/format.h>
 

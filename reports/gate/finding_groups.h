@@ -7,8 +7,8 @@
 #include <tuple>
 #include <vector>
 
-#include "reports/known.h"
-#include "reports/manifest.h"
+#include "reports/config/known.h"
+#include "reports/runs/manifest.h"
 
 namespace mpsgate::reports {
 

@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-#include "reports/config.h"
+#include "reports/config/config.h"
 #include "reports/gate/compare.h"
 #include "reports/gate/tally.h"
 #include "reports/status.h"

@@ -7,7 +7,7 @@
 #include "harness/core/shard.h"
 #include "harness/core/text.h"
 #include "reports/messages.h"
-#include "reports/run_folder.h"
+#include "reports/runs/run_folder.h"
 
 namespace mpsgate::reports {
 namespace {

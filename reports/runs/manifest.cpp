@@ -1,4 +1,4 @@
-#include "reports/manifest.h"
+#include "reports/runs/manifest.h"
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
@@ -9,7 +9,7 @@
 
 #include "harness/core/files.h"
 #include "reports/messages.h"
-#include "reports/run_folder.h"
+#include "reports/runs/run_folder.h"
 
 namespace mpsgate::reports {
 namespace {

@@ -8,7 +8,7 @@
 #include <utility>
 #include <vector>
 
-#include "reports/manifest.h"
+#include "reports/runs/manifest.h"
 
 namespace mpsgate::reports {
 

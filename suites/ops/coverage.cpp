@@ -1,4 +1,4 @@
-#include "suites/ops/coverage.h"
+#include "suites/ops/ops.h"
 
 #include <fmt/format.h>
 
@@ -7,7 +7,6 @@
 
 #include "harness/engine/mutators/mutation.h"
 #include "harness/engine/seeds/seeds.h"
-#include "suites/ops/packed_weights.h"
 
 namespace mpsgate::suites {
 namespace {

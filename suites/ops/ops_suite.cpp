@@ -8,8 +8,7 @@
 #include "harness/engine/mutators/mutators.h"
 #include "harness/engine/seeds/seeds.h"
 #include "harness/engine/suite.h"
-#include "suites/ops/coverage.h"
-#include "suites/ops/packed_weights.h"
+#include "suites/ops/ops.h"
 
 namespace mpsgate::suites {
 namespace {

@@ -1,4 +1,4 @@
-#include "suites/ops/packed_weights.h"
+#include "suites/ops/ops.h"
 
 #include <ATen/ATen.h>
 #include <fmt/format.h>

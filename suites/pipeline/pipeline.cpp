@@ -2,7 +2,7 @@
 #include <fmt/format.h>
 
 #include "fixtures/counters.h"
-#include "fixtures/metal/sources.h"
+#include "fixtures/metal/metal.h"
 #include "harness/engine/calls/case_id.h"
 #include "harness/engine/calls/dtypes.h"
 #include "harness/engine/check/check.h"

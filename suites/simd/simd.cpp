@@ -4,7 +4,7 @@
 
 #include <numeric>
 
-#include "fixtures/metal/sources.h"
+#include "fixtures/metal/metal.h"
 #include "harness/engine/calls/dtypes.h"
 #include "harness/engine/calls/values.h"
 #include "suites/shared/metal_suite.h"

@@ -5,8 +5,8 @@
 #include "harness/engine/calls/case_id.h"
 #include "harness/engine/cases/cases.h"
 #include "harness/engine/mutators/axes.h"
-#include "harness/engine/mutators/cpu_limits.h"
 #include "harness/engine/mutators/mutate.h"
+#include "harness/engine/mutators/mutation.h"
 #include "harness/engine/mutators/mutators.h"
 
 namespace mpsgate::engine {
@@ -250,11 +250,16 @@ TEST(Sequences, RepeatACastWithALazyBit) {
 }
 
 TEST(Sequences, DifferInOneThingThatACacheKeyMayLack) {
-  for (auto [seed, pair] : std::vector<std::pair<const char*, const char*>>{
-           {"sin(self=f32[3,4])", R"(^sin\(self=c64\[3,4\]\);.*:conj\)$)"},
-           {"mm(self=f32[3,4],mat2=f32[4,5])", R"(4,5\]\);.*4,5\]:transposed0\)$)"},
-           {"layer_norm(input=f32[2,3,4],normalized_shape=[3,4],weight=f32[3,4])", R"(=\[3,4\],weight=None.*;.*=\[4\],weight=None)"},
-           {"conv1d(input=f32[2,3,9],weight=f32[4,3,3],padding=[0])", R"(padding=\[0\],stride=\[3\]\);.*padding=\[1\],stride=\[3\]\)$)"}}) {
+  for (
+      auto [seed, pair] : std::vector<std::pair<const char*, const char*>>{
+          {"sin(self=f32[3,4])", R"(^sin\(self=c64\[3,4\]\);.*:conj\)$)"},
+          {"mm(self=f32[3,4],mat2=f32[4,5])",
+           R"(4,5\]\);.*4,5\]:transposed0\)$)"},
+          {"layer_norm(input=f32[2,3,4],normalized_shape=[3,4],weight=f32[3,4]"
+           ")",
+           R"(=\[3,4\],weight=None.*;.*=\[4\],weight=None)"},
+          {"conv1d(input=f32[2,3,9],weight=f32[4,3,3],padding=[0])",
+           R"(padding=\[0\],stride=\[3\]\);.*padding=\[1\],stride=\[3\]\)$)"}}) {
     EXPECT_THAT(mutations_of(seed), Contains(ContainsRegex(pair))) << seed;
   }
 }
@@ -266,8 +271,12 @@ TEST(Mutators, EmptyAnAxisBesideUnitAndEmptyOnes) {
 }
 
 TEST(Mutators, GuardEveryOperandOfAnOpThatTrustsItsArguments) {
-  EXPECT_THAT(mutations_of("elu_backward(grad_output=f32[3],alpha=1,scale=1,input_scale=1,is_result=False,self_or_result=f32[3])"),
-      Contains(ContainsRegex(R"(:offset16,.*self_or_result=f32\[3\]:offset16)")));
+  EXPECT_THAT(
+      mutations_of(
+          "elu_backward(grad_output=f32[3],alpha=1,scale=1,input_scale=1,is_"
+          "result=False,self_or_result=f32[3])"),
+      Contains(
+          ContainsRegex(R"(:offset16,.*self_or_result=f32\[3\]:offset16)")));
 }
 
 TEST(Sequences, TryEachArgumentAndKeepTheResultsSizes) {

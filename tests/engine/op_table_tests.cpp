@@ -1,4 +1,4 @@
-#include "harness/engine/mutators/cpu_limits.h"
+#include "harness/engine/mutators/mutation.h"
 #include "tests/engine/twisted.h"
 
 namespace mpsgate::engine {

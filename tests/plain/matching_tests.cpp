@@ -1,6 +1,6 @@
 #include <gtest/gtest.h>
 
-#include "reports/known.h"
+#include "reports/config/known.h"
 
 namespace mpsgate::reports {
 namespace {

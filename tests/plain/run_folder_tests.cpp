@@ -1,4 +1,4 @@
-#include "reports/run_folder.h"
+#include "reports/runs/run_folder.h"
 
 #include <gmock/gmock.h>
 #include <unistd.h>

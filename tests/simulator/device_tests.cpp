@@ -110,14 +110,15 @@ TEST(Device, OpsShareAnEncoderAndBlitsDoNot) {
   const Tensor source = matrix();
   const auto encoders_of = [](const auto& action) {
     at::detail::getMPSHooks().deviceSynchronize();
-    const std::int64_t before = mpsgate::device_counts(at::kMPS)->encoders;
+    const std::int64_t before =
+        mpsgate::fixtures::device_counts(at::kMPS)->encoders;
     action();
-    return mpsgate::device_counts(at::kMPS)->encoders - before;
+    return mpsgate::fixtures::device_counts(at::kMPS)->encoders - before;
   };
   EXPECT_EQ(encoders_of([&] { source.t().detach(); }), 0);
   EXPECT_EQ(encoders_of([&] { source.sin().cos(); }), 1);
   EXPECT_EQ(encoders_of([&] { source.sin().clone().cos(); }), 3);
-  EXPECT_FALSE(mpsgate::device_counts(at::kCPU));
+  EXPECT_FALSE(mpsgate::fixtures::device_counts(at::kCPU));
 }
 
 } // namespace

@@ -6,11 +6,13 @@
 #include "harness/engine/check/errors.h"
 #include "harness/engine/check/history.h"
 #include "harness/engine/check/lacks.h"
+#include "harness/engine/check/reference.h"
 #include "harness/engine/device/device.h"
 #include "oracles/elements.h"
 #include "oracles/oracles.h"
 
 namespace mpsgate::engine {
+
 namespace {
 
 // A smaller draw says too little to be worth many repeats, and a larger one
@@ -308,6 +310,44 @@ Objection CaseCheck::check_random() {
   return !objection && unseeded
       ? Outcome::skip("the device has no generator to seed")
       : objection;
+}
+
+namespace {
+
+// Leaves its traces on the device. Its own case judges it.
+void run_earlier(
+    const Call& call,
+    const Target& target,
+    const Context& context) {
+  Trial trial(call, target, context.seed);
+  try {
+    context.enter(Phase::kReference);
+    trial.run_reference();
+    context.enter(Phase::kDevice);
+    trial.run(context.device);
+  } catch (const std::exception&) {
+    context.enter(Phase::kDevice);
+  }
+}
+
+} // namespace
+
+Outcome check(const Call& call, const Target& target, const Context& context) {
+  if (auto skip = withheld(call, context)) {
+    return *skip;
+  }
+  Silence silence;
+  if (call.earlier) {
+    run_earlier(
+        *call.earlier,
+        call.earlier->op == call.op ? target : target_of(call.earlier->op),
+        context);
+  }
+  return CaseCheck(call, target, context).run();
+}
+
+Outcome check(const Call& call, const Context& context) {
+  return check(call, target_of(call.op), context);
 }
 
 } // namespace mpsgate::engine

@@ -113,7 +113,7 @@ bool lacks_the_op(const std::exception& error) {
 
 Outcome device_raised(const std::exception& error) {
   return Outcome::found(
-      "error", {.defect = Defect::kDeviceRaised, .text = message_of(error)});
+      "error", {.symptom = Symptom::kDeviceRaised, .text = message_of(error)});
 }
 
 Outcome judge_device_error(const std::exception& error) {
@@ -147,7 +147,7 @@ Outcome judge_missing_error(const std::exception& refusal) {
         "only the device computes this, so there is no reference");
   }
   return Outcome::found(
-      "missing error", {.defect = Defect::kOnlyCpuRaised, .text = message});
+      "missing error", {.symptom = Symptom::kOnlyCpuRaised, .text = message});
 }
 
 } // namespace mpsgate::engine

@@ -8,10 +8,9 @@
 #include "harness/engine/check/errors.h"
 #include "harness/engine/check/trial.h"
 #include "harness/engine/mutators/axes.h"
-#include "harness/engine/mutators/cpu_limits.h"
 #include "harness/engine/mutators/mutate.h"
+#include "harness/engine/mutators/mutation.h"
 #include "harness/engine/mutators/mutators.h"
-#include "harness/engine/mutators/roles.h"
 #include "harness/engine/seeds/seeds.h"
 
 namespace mpsgate::engine {

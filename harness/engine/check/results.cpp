@@ -1,4 +1,4 @@
-#include "harness/engine/check/results.h"
+#include "harness/engine/check/trial.h"
 
 #include <ATen/ATen.h>
 #include <ATen/EmptyTensor.h>

@@ -5,7 +5,7 @@
 
 #include <cstring>
 
-#include "harness/engine/check/results.h"
+#include "harness/engine/check/trial.h"
 #include "oracles/elements.h"
 
 namespace mpsgate::engine {

@@ -6,7 +6,6 @@
 #include <fmt/format.h>
 
 #include "harness/engine/calls/dtypes.h"
-#include "harness/engine/check/results.h"
 #include "harness/engine/check/staging.h"
 #include "oracles/elements.h"
 

@@ -5,7 +5,6 @@
 #include <c10/util/ScopeExit.h>
 
 #include "harness/engine/calls/dtypes.h"
-#include "harness/engine/check/results.h"
 #include "harness/engine/check/trial.h"
 #include "oracles/elements.h"
 

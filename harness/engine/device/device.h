@@ -9,8 +9,7 @@
 #include <vector>
 
 #include "harness/core/setup.h"
-#include "harness/engine/check/plain_reference.h"
-#include "harness/engine/check/silence.h"
+#include "harness/engine/check/reference.h"
 #include "harness/engine/suite.h"
 
 namespace mpsgate::engine {

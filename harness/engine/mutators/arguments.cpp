@@ -7,7 +7,7 @@
 #include "harness/core/text.h"
 #include "harness/engine/calls/case_id.h"
 #include "harness/engine/calls/dtypes.h"
-#include "harness/engine/mutators/roles.h"
+#include "harness/engine/mutators/mutation.h"
 
 namespace mpsgate::engine {
 namespace {

@@ -6,8 +6,7 @@
 #include <cmath>
 
 #include "harness/core/text.h"
-#include "harness/engine/mutators/cpu_limits.h"
-#include "harness/engine/mutators/roles.h"
+#include "harness/engine/mutators/mutation.h"
 
 namespace mpsgate::engine {
 namespace {

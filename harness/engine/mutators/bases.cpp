@@ -6,8 +6,7 @@
 #include <set>
 
 #include "harness/engine/calls/dtypes.h"
-#include "harness/engine/mutators/cpu_limits.h"
-#include "harness/engine/mutators/roles.h"
+#include "harness/engine/mutators/mutation.h"
 #include "oracles/elements.h"
 
 namespace mpsgate::engine {

@@ -1,10 +1,125 @@
-#include "harness/engine/mutators/combiner.h"
+#include <algorithm>
+#include <numeric>
 
-#include "harness/engine/mutators/cpu_limits.h"
 #include "harness/engine/mutators/mutate.h"
+#include "harness/engine/mutators/mutation.h"
 #include "harness/engine/mutators/mutators.h"
 
 namespace mpsgate::engine {
+
+namespace {
+
+using Row = std::vector<std::size_t>;
+
+// Which pairs of levels have met. Each level has one number across all factors.
+class Meetings {
+ public:
+  explicit Meetings(const std::vector<std::size_t>& counts)
+      : first_(counts.size()) {
+    std::exclusive_scan(
+        counts.begin(), counts.end(), first_.begin(), std::size_t{0});
+    levels_ = std::accumulate(counts.begin(), counts.end(), std::size_t{0});
+    met_.resize(levels_ * levels_);
+  }
+
+  // How many of the row's levels this one has yet to meet.
+  std::size_t strangers(const Row& row, std::size_t factor, std::size_t level)
+      const {
+    std::size_t count = 0;
+    for (std::size_t other = 0; other < row.size(); ++other) {
+      if (other != factor && row[other] != 0 &&
+          met_[cell(factor, level, other, row[other])] == 0) {
+        ++count;
+      }
+    }
+    return count;
+  }
+
+  void record(const Row& row) {
+    for (std::size_t one = 0; one < row.size(); ++one) {
+      for (std::size_t other = 0; other < row.size(); ++other) {
+        if (row[one] != 0 && row[other] != 0) {
+          met_[cell(one, row[one], other, row[other])] = 1;
+        }
+      }
+    }
+  }
+
+ private:
+  std::size_t cell(
+      std::size_t one,
+      std::size_t level,
+      std::size_t other,
+      std::size_t other_level) const {
+    return (first_[one] + level - 1) * levels_ + first_[other] + other_level -
+        1;
+  }
+
+  std::vector<std::size_t> first_;
+  std::size_t levels_ = 0;
+  std::vector<char> met_;
+};
+
+// Gives each open factor the level that meets the most strangers. One that
+// would meet none stays unchanged, which keeps cases simple and valid.
+void complete(
+    Row& row,
+    const std::vector<std::size_t>& counts,
+    const Meetings& meetings,
+    Rng& rng) {
+  Row order(row.size());
+  std::iota(order.begin(), order.end(), 0);
+  rng.shuffle(order);
+  for (auto factor : order) {
+    if (row[factor] != 0 || counts[factor] == 0) {
+      continue;
+    }
+    std::size_t most = 0;
+    std::size_t start = rng.below(counts[factor]);
+    for (std::size_t step = 0; step < counts[factor]; ++step) {
+      std::size_t level = (start + step) % counts[factor] + 1;
+      if (auto count = meetings.strangers(row, factor, level); count > most) {
+        most = count;
+        row[factor] = level;
+      }
+    }
+  }
+}
+
+} // namespace
+
+std::vector<Row> pairwise_rows(
+    const std::vector<std::size_t>& counts,
+    Rng& rng) {
+  Row largest_first(counts.size());
+  std::iota(largest_first.begin(), largest_first.end(), 0);
+  std::ranges::stable_sort(
+      largest_first, std::greater(),
+      [&](std::size_t factor) { return counts[factor]; });
+  Meetings meetings(counts);
+  std::vector<Row> rows;
+  for (std::size_t i = 0; i < counts.size(); ++i) {
+    for (std::size_t j = i + 1; j < counts.size(); ++j) {
+      auto one = largest_first[i];
+      auto other = largest_first[j];
+      Row pairs(counts[one] * counts[other]);
+      std::iota(pairs.begin(), pairs.end(), 0);
+      rng.shuffle(pairs);
+      for (auto pair : pairs) {
+        Row row(counts.size());
+        row[one] = pair / counts[other] + 1;
+        row[other] = pair % counts[other] + 1;
+        if (meetings.strangers(row, one, row[one]) > 0) {
+          complete(row, counts, meetings, rng);
+          meetings.record(row);
+          rows.push_back(std::move(row));
+        }
+      }
+    }
+  }
+  return rows;
+}
+
 namespace {
 
 // A host tensor cannot receive the device's result.

@@ -1,4 +1,4 @@
-#include "harness/engine/mutators/cpu_limits.h"
+#include "harness/engine/mutators/mutation.h"
 
 #include <torch/version.h>
 
@@ -7,7 +7,6 @@
 #include "harness/core/text.h"
 #include "harness/engine/calls/dtypes.h"
 #include "harness/engine/mutators/axes.h"
-#include "harness/engine/mutators/roles.h"
 
 namespace mpsgate::engine {
 namespace {

@@ -2,10 +2,8 @@
 
 #include "harness/engine/calls/dtypes.h"
 #include "harness/engine/check/trial.h"
-#include "harness/engine/mutators/combiner.h"
-#include "harness/engine/mutators/cpu_limits.h"
+#include "harness/engine/mutators/mutation.h"
 #include "harness/engine/mutators/mutators.h"
-#include "harness/engine/mutators/roles.h"
 
 namespace mpsgate::engine {
 namespace {

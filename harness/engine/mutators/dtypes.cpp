@@ -2,7 +2,7 @@
 
 #include "harness/core/text.h"
 #include "harness/engine/calls/dtypes.h"
-#include "harness/engine/mutators/roles.h"
+#include "harness/engine/mutators/mutation.h"
 
 namespace mpsgate::engine {
 

@@ -8,10 +8,48 @@
 #include "harness/engine/calls/call.h"
 #include "harness/engine/calls/rng.h"
 #include "harness/engine/calls/target.h"
-#include "harness/engine/mutators/effort.h"
 #include "harness/engine/mutators/mutation.h"
 
 namespace mpsgate::engine {
+
+// How much a level spends on one overload.
+struct Effort {
+  std::size_t seeds_in_every_form; // per dtype
+  std::size_t bases;
+  std::size_t deep_bases; // the first ones, which also get sizes and pairs
+  std::size_t choices; // per factor in the pairs, where a factor has many
+  std::size_t tiles;
+  std::int64_t largest_in_pairs; // 0 for no pairs
+  bool huge_sizes = false;
+  bool fast_paths = false; // shapes for which a device has special kernels
+};
+
+Effort effort_for(const Target& target, Level level);
+
+Factor joined(std::initializer_list<Factor> factors);
+
+// False where a mutation has left a call with no reference, or with nowhere for
+// the device to write.
+bool can_be_checked(const Call& call, const Target& target);
+
+// Applies mutations to a base, and appends the calls that can be checked.
+class Combiner {
+ public:
+  Combiner(const Base& base, std::vector<Call>& calls)
+      : base_(base), calls_(calls) {}
+
+  void emit(Call call);
+  // The full product of these factors, applied in order.
+  void cross(std::initializer_list<Factor> factors);
+  // Enough rows that every two choices meet.
+  void cross_pairwise(const std::vector<Factor>& factors, Rng& rng);
+
+ private:
+  void cross(std::span<const Factor> factors, const Call& call);
+
+  const Base& base_;
+  std::vector<Call>& calls_;
+};
 
 // The seeds, which all call `target`, and their mutations at this level.
 // Runs the reference to learn which dims are tied; never touches the device.

@@ -2,9 +2,8 @@
 
 #include <numeric>
 
-#include "harness/engine/check/silence.h"
+#include "harness/engine/check/reference.h"
 #include "harness/engine/check/trial.h"
-#include "harness/engine/mutators/cpu_limits.h"
 
 namespace mpsgate::engine {
 

@@ -2,6 +2,7 @@
 
 #include <functional>
 #include <span>
+#include <string_view>
 #include <vector>
 
 #include "harness/core/setup.h"
@@ -57,5 +58,53 @@ std::vector<Slot> slots_of(
 
 // The mutation that edits one operand.
 Mutation on(Slot slot, std::function<void(Operand&)> edit);
+
+// What an argument is for. A schema gives only its type, so this goes by the
+// names that aten uses throughout.
+
+enum class Role : std::uint8_t {
+  kData, // any values will do
+  kIndex, // integers that point into something
+  kMask,
+  kOrdered, // must be ascending, which the CPU does not check
+  kFixed, // the values set the amount of work, or must fit other operands
+};
+
+Role role_of(const Call& call, const Slot& slot, const Traits& traits);
+
+std::vector<Slot> slots_with(Role role, const Call& call, const Traits& traits);
+
+bool names_a_dim(std::string_view argument);
+
+// An int that selects a mode, or one of a tensor's options.
+bool names_a_choice(std::string_view argument);
+
+// An upsampling op's scales, which must agree with its output size.
+bool restates_sizes(std::string_view argument, bool is_tensor);
+
+// The elements in the largest operand.
+std::int64_t most_elements_of(const Call& call);
+
+// The highest rank among the operands.
+std::int64_t rank_of(const Call& call);
+
+// Where torch's CPU kernels cannot serve as the reference. A crash of the CPU
+// costs only its own case, but a write out of bounds breaks later ones.
+
+// Whether the op checks that its arguments fit each other. Only then may its
+// sizes, arguments and values be changed.
+bool checks_its_arguments(const Traits& traits);
+
+// Whether the CPU is known to trap, hang, go out of bounds or answer wrongly.
+bool cpu_mishandles(const Call& call, const Traits& traits);
+
+// How many times dearer an element is in this op than in a simple one.
+double slowness_of(const Traits& traits);
+
+// The same for one more step along a dim, where the CPU loops over it.
+double slowness_along(
+    const Traits& traits,
+    std::string_view argument,
+    std::size_t dim);
 
 } // namespace mpsgate::engine

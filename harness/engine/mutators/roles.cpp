@@ -1,4 +1,4 @@
-#include "harness/engine/mutators/roles.h"
+#include "harness/engine/mutators/mutation.h"
 
 #include "harness/core/text.h"
 #include "harness/engine/calls/dtypes.h"

@@ -2,9 +2,9 @@
 
 #include "harness/core/text.h"
 #include "harness/engine/calls/dtypes.h"
-#include "harness/engine/check/silence.h"
+#include "harness/engine/check/reference.h"
 #include "harness/engine/check/trial.h"
-#include "harness/engine/mutators/cpu_limits.h"
+#include "harness/engine/mutators/mutation.h"
 
 namespace mpsgate::engine {
 namespace {

@@ -3,7 +3,7 @@
 #include <cmath>
 #include <numeric>
 
-#include "harness/engine/mutators/roles.h"
+#include "harness/engine/mutators/mutation.h"
 
 namespace mpsgate::engine {
 namespace {

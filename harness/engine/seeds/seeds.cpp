@@ -4,8 +4,8 @@
 
 #include "harness/core/text.h"
 #include "harness/engine/calls/case_id.h"
-#include "harness/engine/mutators/cpu_limits.h"
 #include "harness/engine/mutators/mutate.h"
+#include "harness/engine/mutators/mutation.h"
 
 namespace mpsgate::engine {
 namespace {

@@ -2,7 +2,7 @@
 
 #include "harness/engine/calls/dtypes.h"
 #include "harness/engine/mutators/axes.h"
-#include "harness/engine/mutators/roles.h"
+#include "harness/engine/mutators/mutation.h"
 #include "harness/engine/shrink/moves.h"
 
 namespace mpsgate::engine::shrinking {

@@ -7,7 +7,7 @@
 #include "harness/core/text.h"
 #include "harness/engine/calls/case_id.h"
 #include "harness/engine/check/check.h"
-#include "harness/engine/check/silence.h"
+#include "harness/engine/check/reference.h"
 #include "harness/engine/shrink/call_writer.h"
 #include "oracles/budget.h"
 #include "oracles/elements.h"
@@ -43,7 +43,8 @@ bool draws_numbers(const Trial& trial) {
 Test test_for(const Outcome& outcome, const CallWriter& call) {
   if (!call.expected()) {
     bool must_raise = outcome.verdict == Verdict::kPass ||
-        (outcome.finding && outcome.finding->defect == Defect::kOnlyCpuRaised);
+        (outcome.finding &&
+         outcome.finding->symptom == Symptom::kOnlyCpuRaised);
     return must_raise ? Test::kRaises : Test::kSurvives;
   }
   if (outcome.verdict == Verdict::kPass) {
@@ -56,8 +57,8 @@ Test test_for(const Outcome& outcome, const CallWriter& call) {
   if (outcome.verdict != Verdict::kFail || !outcome.finding) {
     return Test::kSurvives;
   }
-  using enum Defect;
-  switch (outcome.finding->defect) {
+  using enum Symptom;
+  switch (outcome.finding->symptom) {
     case kDeviceRaised:
     case kOnlyCpuRaised:
       return Test::kSurvives;
@@ -154,7 +155,7 @@ class ScriptWriter {
         results_.push_back(i);
       }
     }
-    if (test_ == Test::kValues && !is(Defect::kInputChanged)) {
+    if (test_ == Test::kValues && !is(Symptom::kInputChanged)) {
       tolerance_ = tolerance_for(call_, results_);
     }
   }
@@ -188,8 +189,8 @@ class ScriptWriter {
   }
 
  private:
-  bool is(Defect defect) const {
-    return finding_ && finding_->defect == defect;
+  bool is(Symptom symptom) const {
+    return finding_ && finding_->symptom == symptom;
   }
 
   // An expression for the device under test.
@@ -216,19 +217,19 @@ class ScriptWriter {
       auto add = [&](auto python, auto cpp, const std::string& other = {}) {
         facts.push_back(code.pick(python, cpp, call_.result(i, code), other));
       };
-      if (is(Defect::kSharesMemory) || is(Defect::kIsACopy)) {
+      if (is(Symptom::kSharesMemory) || is(Symptom::kIsACopy)) {
         for (const auto& buffer : call_.buffers()) {
           add("{}.untyped_storage().data_ptr() == "
               "{}.untyped_storage().data_ptr()",
               "{}.is_alias_of({})", buffer);
         }
-      } else if (is(Defect::kStrides)) {
+      } else if (is(Symptom::kStrides)) {
         add("{}.stride()", "{}.strides()");
-      } else if (is(Defect::kStorageOffset)) {
+      } else if (is(Symptom::kStorageOffset)) {
         add("{}.storage_offset()", "{}.storage_offset()");
-      } else if (is(Defect::kNotOnHost)) {
+      } else if (is(Symptom::kNotOnHost)) {
         add("{}.is_cpu", "{}.is_cpu()");
-      } else if (is(Defect::kOnHost)) {
+      } else if (is(Symptom::kOnHost)) {
         add("{}.device.type == torch.device(device).type",
             "{}.device().type() == device.type()");
       } else {
@@ -239,7 +240,7 @@ class ScriptWriter {
   }
 
   std::vector<std::string> tensors(const Code& code) const {
-    if (is(Defect::kInputChanged) || is(Defect::kStrayWrite)) {
+    if (is(Symptom::kInputChanged) || is(Symptom::kStrayWrite)) {
       return {call_.buffer(finding_->operand.value())};
     }
     bool signs = finding_ && has_wrong_zero_sign(*finding_);
@@ -260,7 +261,7 @@ class ScriptWriter {
     }
     // A result that secretly shares an input's memory changes it now.
     const auto& expected = call_.expected()->results;
-    if (is(Defect::kInputChanged) && !results_.empty() &&
+    if (is(Symptom::kInputChanged) && !results_.empty() &&
         !expected[results_[0]].shares) {
       code.add(
           "{}.detach().zero_()", "{}.detach().zero_();",
@@ -332,7 +333,7 @@ class ScriptWriter {
   }
 
   void write_share(Code& code) const {
-    auto test = is(Defect::kShareUpToEdge)
+    auto test = is(Symptom::kShareUpToEdge)
         ? "draws <= " +
             code.number(finding_->edge + 1e-5 * std::abs(finding_->edge))
         : code.pick(
@@ -403,22 +404,22 @@ class ScriptWriter {
           "try {{\n  run({});\n}} catch (const std::exception&) {{\n"
           "  // An error is right, and a crash is not.\n}}",
           tested(code));
-    } else if (is(Defect::kSeedIgnored)) {
+    } else if (is(Symptom::kSeedIgnored)) {
       code.add(
           "torch.manual_seed(1)\nfirst = run({0})\ntorch.manual_seed(1)\n"
           "torch.testing.assert_close(run({0}), first, rtol=0, atol=0)",
           "at::manual_seed(1);\nauto first = run({0})[0].cpu();\n"
           "at::manual_seed(1);\nEXPECT_TRUE(first.equal(run({0})[0].cpu()));",
           tested(code));
-    } else if (is(Defect::kSameDraws)) {
+    } else if (is(Symptom::kSameDraws)) {
       code.add(
           "run({0})\nassert not run({0})[0].cpu().equal(run({0})[0].cpu())",
           "run({0});\nEXPECT_FALSE(run({0})[0].cpu().equal(run({0})[0].cpu()))"
           ";",
           tested(code));
-    } else if (is(Defect::kLeak)) {
+    } else if (is(Symptom::kLeak)) {
       write_leak(code);
-    } else if (is(Defect::kShareUpToEdge) || is(Defect::kShareOfRises)) {
+    } else if (is(Symptom::kShareUpToEdge) || is(Symptom::kShareOfRises)) {
       write_share(code);
     } else {
       write_comparison(code);

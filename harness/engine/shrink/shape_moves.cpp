@@ -4,7 +4,7 @@
 #include <map>
 
 #include "harness/engine/mutators/axes.h"
-#include "harness/engine/mutators/roles.h"
+#include "harness/engine/mutators/mutation.h"
 #include "harness/engine/shrink/moves.h"
 
 namespace mpsgate::engine::shrinking {

@@ -12,9 +12,9 @@
 #include "harness/engine/calls/case_id.h"
 #include "harness/engine/calls/dtypes.h"
 #include "harness/engine/check/check.h"
-#include "harness/engine/check/silence.h"
+#include "harness/engine/check/reference.h"
 #include "harness/engine/device/device.h"
-#include "harness/engine/mutators/roles.h"
+#include "harness/engine/mutators/mutation.h"
 #include "harness/engine/shrink/moves.h"
 
 namespace mpsgate::engine {

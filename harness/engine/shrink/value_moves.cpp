@@ -3,8 +3,8 @@
 
 #include "harness/engine/calls/dtypes.h"
 #include "harness/engine/check/operands.h"
+#include "harness/engine/mutators/mutation.h"
 #include "harness/engine/mutators/mutators.h"
-#include "harness/engine/mutators/roles.h"
 #include "harness/engine/shrink/moves.h"
 #include "oracles/elements.h"
 

@@ -3,7 +3,7 @@
 
 #include "harness/python/bindings/bindings.h"
 #include "reports/report.h"
-#include "reports/run_folder.h"
+#include "reports/runs/run_folder.h"
 #include "reports/sentences.h"
 
 namespace mpsgate::python {

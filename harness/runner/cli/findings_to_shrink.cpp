@@ -6,7 +6,7 @@
 
 #include "harness/core/text.h"
 #include "harness/runner/supervisor/interrupt.h"
-#include "reports/config.h"
+#include "reports/config/config.h"
 
 namespace mpsgate::runner {
 namespace {
@@ -28,10 +28,10 @@ bool is_plainer(const CaseResult& left, const CaseResult& right) {
 // Empty if no one id says what it depends on.
 std::string whole_id(const CaseResult& failure) {
   const auto& finding = failure.outcome.finding;
-  if (finding && finding->defect == Defect::kFailsAfterCases) {
+  if (finding && finding->symptom == Symptom::kFailsAfterCases) {
     return "";
   }
-  if (!finding || finding->defect != Defect::kFailsAfterCase) {
+  if (!finding || finding->symptom != Symptom::kFailsAfterCase) {
     return failure.id;
   }
   auto id = fmt::format("{};{}", finding->text, failure.id);

@@ -5,9 +5,9 @@
 #include <vector>
 
 #include "harness/runner/supervisor/shrinker.h"
-#include "reports/known.h"
+#include "reports/config/known.h"
 #include "reports/report.h"
-#include "reports/run_folder.h"
+#include "reports/runs/run_folder.h"
 
 namespace mpsgate::runner {
 

@@ -5,7 +5,7 @@
 #include <string>
 
 #include "harness/core/setup.h"
-#include "reports/manifest.h"
+#include "reports/runs/manifest.h"
 
 // Options that several commands share. The targets must outlive the parse.
 namespace mpsgate::runner {

@@ -9,7 +9,7 @@
 #include "harness/runner/cli/repro.h"
 #include "harness/runner/external/watch.h"
 #include "harness/runner/supervisor/printed.h"
-#include "reports/run_folder.h"
+#include "reports/runs/run_folder.h"
 #include "reports/status.h"
 
 namespace mpsgate::runner {

@@ -9,7 +9,7 @@
 #include "harness/runner/cli/options.h"
 #include "harness/runner/supervisor/printed.h"
 #include "harness/runner/supervisor/progress.h"
-#include "reports/accept.h"
+#include "reports/config/accept.h"
 
 namespace mpsgate::runner {
 namespace {

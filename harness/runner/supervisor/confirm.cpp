@@ -100,11 +100,11 @@ std::optional<core::Finding> find_dependence(
   }
   if (replay.depends_on(begin, begin + 1)) {
     return core::Finding{
-        .defect = Defect::kFailsAfterCase, .text = replay.last_earlier()};
+        .symptom = Symptom::kFailsAfterCase, .text = replay.last_earlier()};
   }
   if (replay.depends_on(0, count)) {
     return core::Finding{
-        .defect = Defect::kFailsAfterCases,
+        .symptom = Symptom::kFailsAfterCases,
         .count = static_cast<std::int64_t>(count),
         .text = replay.last_earlier()};
   }

@@ -5,7 +5,7 @@
 
 #include "harness/runner/supervisor/backlog.h"
 #include "harness/runner/supervisor/pool.h"
-#include "reports/run_folder.h"
+#include "reports/runs/run_folder.h"
 
 namespace mpsgate::runner {
 

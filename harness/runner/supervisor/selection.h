@@ -6,7 +6,7 @@
 
 #include "harness/runner/supervisor/backlog.h"
 #include "harness/runner/supervisor/pool.h"
-#include "reports/manifest.h"
+#include "reports/runs/manifest.h"
 
 namespace mpsgate::runner {
 

@@ -11,7 +11,7 @@
 
 #include "harness/core/files.h"
 #include "harness/core/result.h"
-#include "reports/manifest.h"
+#include "reports/runs/manifest.h"
 
 // A run's folder on disk; docs/reports.md describes its files. Everything here
 // throws std::runtime_error with one line for the user, which means exit 2.
