@@ -5,7 +5,7 @@ list(JOIN parts "\"\n#include \"" parts)
 file(CONFIGURE OUTPUT cli11.cpp CONTENT "#include <CLI/CLI.hpp>\n#include \"${parts}\"\n")
 add_library(mpsgate_cli11 STATIC ${CMAKE_CURRENT_BINARY_DIR}/cli11.cpp)
 set_target_properties(mpsgate_cli11 PROPERTIES UNITY_BUILD OFF)
-target_compile_options(mpsgate_cli11 PRIVATE -O0)
+target_compile_options(mpsgate_cli11 PRIVATE -O0 -Wno-deprecated-declarations)
 target_compile_definitions(mpsgate_cli11 PUBLIC CLI11_COMPILE)
 target_link_libraries(mpsgate_cli11 PUBLIC CLI11::CLI11)
 
