@@ -1,6 +1,6 @@
 #include "harness/engine/mutators/mutators.h"
 
-#include "harness/engine/mutators/roles.h"
+#include "harness/engine/mutators/mutation.h"
 
 namespace mpsgate::engine {
 

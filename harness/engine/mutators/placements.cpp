@@ -2,7 +2,7 @@
 
 #include <ATen/ATen.h>
 
-#include "harness/engine/mutators/roles.h"
+#include "harness/engine/mutators/mutation.h"
 
 namespace mpsgate::engine {
 namespace {
