@@ -20,10 +20,12 @@ at::Tensor changed_bits(const at::Tensor& before, const at::Tensor& after) {
 
 } // namespace
 
-at::Tensor poisoned(std::int64_t count, at::ScalarType dtype) {
+at::Tensor poisoned(std::int64_t count, at::ScalarType dtype, bool finite) {
   at::Tensor buffer = at::detail::empty_cpu({count}, dtype);
   auto* bytes = static_cast<unsigned char*>(buffer.data_ptr());
-  std::fill_n(bytes, buffer.nbytes(), is_inexact(buffer) ? 0xff : 0x5b);
+  std::fill_n(
+      bytes, buffer.nbytes(),
+      is_inexact(buffer) ? (finite ? 0x3c : 0xff) : 0x5b);
   // A bool holds only 0 or 1. Two in three are set, so that no stride of a
   // power of two sees one value alone.
   for (std::int64_t i = 0; dtype == at::kBool && i < count; ++i) {

@@ -34,7 +34,10 @@ Objection judge_aliasing(
     bool promised);
 
 // A buffer of `count` elements that no op would write: NaN, or a fixed pattern.
-at::Tensor poisoned(std::int64_t count, at::ScalarType dtype);
+// With `finite`, floats are a small number, since adding to a NaN leaves no
+// trace.
+at::Tensor
+poisoned(std::int64_t count, at::ScalarType dtype, bool finite = false);
 
 // Each operand's buffer is as it was `before`, apart from the elements of
 // results that lie in it. `written` says which operands the call may write.

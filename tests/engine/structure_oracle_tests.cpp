@@ -50,6 +50,17 @@ TEST(MemoryOracle, SeesWritesToInputsAndAroundViews) {
   EXPECT_EQ(twisted("zero_(self=f32[3]:stepped0)", clear(2)), "pass");
 }
 
+TEST(MemoryOracle, SeesAnUpdateOfOneElementTooMany) {
+  auto overruns = [](Stack& arguments, Stack&) {
+    arguments[0].toTensor().as_strided({1}, {1}, 6).mul_(2);
+  };
+  for (std::string dtype : {"f32", "f16", "bf16"}) {
+    EXPECT_EQ(
+        twisted("mul_.Scalar(self=" + dtype + "[3]:offset3,other=2)", overruns),
+        "stray write");
+  }
+}
+
 TEST(MemoryOracle, SeesAnOutputThatWasNeverWritten) {
   Target idle = target_of("neg.out");
   idle.on_device = [](Stack& stack) { stack = {stack.back()}; };

@@ -42,8 +42,11 @@ void lay_out(
   }
 }
 
-at::Tensor poisoned_buffer(const Geometry& geometry, at::ScalarType dtype) {
-  auto buffer = poisoned(geometry.buffer_size, dtype);
+at::Tensor poisoned_buffer(
+    const Geometry& geometry,
+    at::ScalarType dtype,
+    bool finite = false) {
+  auto buffer = poisoned(geometry.buffer_size, dtype, finite);
   if (!geometry.buffer_shape.empty()) {
     buffer.unsafeGetTensorImpl()->set_sizes_contiguous(geometry.buffer_shape);
   }
@@ -116,7 +119,7 @@ c10::IValue tensor_list(
 
 } // namespace
 
-Prepared prepare(const Operand& recipe, std::uint64_t seed) {
+Prepared prepare(const Operand& recipe, std::uint64_t seed, bool updated) {
   if (recipe.same_as) {
     return {&recipe};
   }
@@ -139,9 +142,9 @@ Prepared prepare(const Operand& recipe, std::uint64_t seed) {
     return {&recipe, values};
   }
   auto geometry = geometry_of(recipe.layout, recipe.sizes);
-  auto image = poisoned_buffer(geometry, recipe.dtype);
+  auto image = poisoned_buffer(geometry, recipe.dtype, updated);
   lay_out(values, geometry, image);
-  return {&recipe, image, geometry};
+  return {&recipe, image, geometry, updated};
 }
 
 Prepared prepare_destination(const Operand& recipe) {

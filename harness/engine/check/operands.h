@@ -16,6 +16,8 @@ struct Prepared {
   // is a view into a flat one, with poison around and between its elements.
   at::Tensor image;
   std::optional<Geometry> view;
+  // The op changes it in place, so the poison around it is finite.
+  bool updated = false;
 };
 
 // The seed of the operand at this position among its call's.
@@ -23,7 +25,8 @@ inline std::uint64_t operand_seed(std::uint64_t seed, std::size_t position) {
   return seed * 64 + position;
 }
 
-Prepared prepare(const Operand& recipe, std::uint64_t seed);
+Prepared
+prepare(const Operand& recipe, std::uint64_t seed, bool updated = false);
 
 // An out= tensor: poison throughout.
 Prepared prepare_destination(const Operand& recipe);

@@ -115,7 +115,9 @@ Trial::Trial(const Call& call, const Target& target, std::uint64_t seed)
       written_(declared_writes(call, called_.schema)) {
   operands_.reserve(written_.size());
   for (const Operand* recipe : operands_of(call)) {
-    operands_.push_back(prepare(*recipe, operand_seed(seed, operands_.size())));
+    auto position = operands_.size();
+    operands_.push_back(
+        prepare(*recipe, operand_seed(seed, position), written_[position]));
   }
   input_count_ = operands_.size();
 }

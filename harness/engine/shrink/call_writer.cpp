@@ -151,7 +151,8 @@ void CallWriter::write_tensor(
     };
     code.add(
         "{}_buffer = {}", "auto {}_buffer = {};", name,
-        code.tensor(poisoned(length, recipe.dtype).view(made.image.sizes())));
+        code.tensor(poisoned(length, recipe.dtype, made.updated)
+                        .view(made.image.sizes())));
     code.add(
         "{}_buffer.as_strided({}).copy_({})",
         "{}_buffer.as_strided({}).copy_({});", name, placed(sizes),
