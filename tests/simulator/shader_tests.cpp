@@ -33,7 +33,7 @@ Ints run_body(const std::string& body, std::int64_t size) {
 class Shader : public testing::Test {
   void SetUp() override {
     select_chip("m4");
-    take_device_notes(at::kMPS);
+    fixtures::take_device_notes(at::kMPS);
   }
 };
 
@@ -53,13 +53,13 @@ TEST_F(Shader, ReportsOnlyAResultThatDependsOnAnInactiveLane) {
   const char* guarded =
       "int v = simd_shuffle_down(d[i], 1); d[i] += i < 2 ? v : 0;";
   EXPECT_THAT(run_body(guarded, 3), ElementsAre(1, 3, 2));
-  EXPECT_THAT(take_device_notes(at::kMPS), IsEmpty());
+  EXPECT_THAT(fixtures::take_device_notes(at::kMPS), IsEmpty());
   // On this chip the zero does no harm, but nothing promises it.
   EXPECT_THAT(
       run_body("d[i] = max(d[i], simd_shuffle_down(d[i], 1));", 3),
       ElementsAre(1, 2, 2));
   EXPECT_THAT(
-      take_device_notes(at::kMPS),
+      fixtures::take_device_notes(at::kMPS),
       ElementsAre("the result depends on an inactive lane"));
 }
 
