@@ -44,6 +44,9 @@ def tidy(program: Path, unit: Unit) -> str:
     with tempfile.NamedTemporaryFile(suffix=file.suffix) as pasted:
         Path(pasted.name).write_text("\n".join(lines), encoding="utf-8")
         command = [str(program), "--quiet", f"--config-file={ROOT}/.clang-tidy", pasted.name]
+        if file.suffix == ".mm":
+            # These two misread @(value), and macros that define methods.
+            command += ["--checks=-bugprone-macro-parentheses,-readability-redundant-parentheses"]
         command += ["--", *unit.flags, f"-iquote{file.parent}"]
         done = subprocess.run(command, capture_output=True, text=True, errors="replace")
     if done.returncode == 0:
