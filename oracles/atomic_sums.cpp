@@ -67,7 +67,9 @@ double terms_added_in_place(const Evidence& evidence, std::size_t result) {
   }
   auto counts = evidence.rerun(
       {.change = [](const at::Tensor& input) { return at::ones_like(input); }});
-  return counts ? largest((*counts)[result]) : 0;
+  // A cubic's four weights along each dim sum to 1, so they count as one term.
+  double taps = evidence.traits.has(kCubic) ? 16 : 1;
+  return counts ? largest((*counts)[result]) * taps : 0;
 }
 
 bool partial_sum_may_overflow(const Evidence& evidence, std::size_t result) {

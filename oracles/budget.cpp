@@ -260,10 +260,11 @@ at::Tensor Budget::is_ill_conditioned(
     const at::Tensor& ceiling) const {
   const Measured& found = measured_[result];
   // Among many elements, some will have the worst of luck.
-  double one_rounding = epsilon_ * (ceiling.numel() > 64 ? 1.05 : 0.65);
+  double rounding = epsilon_ * (ceiling.numel() > 64 ? 1.05 : 0.65) *
+      (evidence_.traits.has(kRoundsBetweenKernels) ? 2 : 1);
   double serial_sum =
       std::sqrt(reduction_length(evidence_, ceiling)) * kAccumulatorEpsilon / 2;
-  return (found.slope * (one_rounding + serial_sum) > ceiling) |
+  return (found.slope * (rounding + serial_sum) > ceiling) |
       (found.cpu_error * 3 > ceiling);
 }
 

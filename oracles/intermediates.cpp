@@ -45,21 +45,35 @@ at::Tensor error_of_logcumsumexp_gradient(
 }
 
 // The mean of each group is kept in the input's dtype, and then subtracted.
-at::Tensor error_of_group_means(const Evidence& evidence, std::int64_t count) {
+// That shifts each normalised element by a share of 1, on which the result and
+// the gradients all depend.
+at::Tensor shift_of_groups(const Evidence& evidence) {
   const auto& input = evidence.inputs[0];
-  auto groups = widen(input).reshape({input.size(0), count, -1});
+  auto groups = widen(input).reshape(
+      {input.size(0), evidence.argument("num_groups").toInt(), -1});
   auto spread =
       (groups.var(-1, false, true) + evidence.argument("eps").toDouble())
           .sqrt();
-  auto error = (groups.mean(-1, true).abs() / spread)
-                   .nan_to_num(0, 0)
-                   .expand_as(groups)
-                   .reshape({input.size(0), input.size(1), -1});
+  return (groups.mean(-1, true).abs() / spread)
+             .nan_to_num(0, 0)
+             .expand_as(groups)
+             .reshape({input.size(0), input.size(1), -1}) *
+      epsilon_of(input.scalar_type()) / 2;
+}
+
+at::Tensor error_of_group_means(
+    const Evidence& evidence,
+    std::size_t result,
+    const at::Tensor& size) {
+  auto error = shift_of_groups(evidence);
+  if (result > 0) {
+    return at::scalar_tensor(largest(error) * largest(size), at::kDouble);
+  }
   if (auto weight = evidence.argument("weight"); weight.isTensor()) {
     error = error *
         widen(weight.toTensor()).abs().nan_to_num(0, 0).reshape({-1, 1});
   }
-  return error.reshape(input.sizes()) * epsilon_of(input.scalar_type()) / 2;
+  return error.reshape(size.sizes());
 }
 
 // A position along the longest side is a float32, as are the weights that it
@@ -108,6 +122,9 @@ at::Tensor error_on_the_way(
   if (traits.has(kComplexPower) && evidence.expected[result].is_complex()) {
     return size * size.log().abs().nan_to_num(0, 0) * step;
   }
+  if (traits.has(kApproximates)) {
+    return size * 2e-4;
+  }
   if (gradient && traits.has(kRunningLogSum)) {
     return error_of_logcumsumexp_gradient(evidence, size);
   }
@@ -121,9 +138,8 @@ at::Tensor error_on_the_way(
   if (gradient && traits.has(kSaturates)) {
     return at::scalar_tensor(4 * step, at::kDouble);
   }
-  if (result == 0 && traits.has(kRoundsGroupMeans)) {
-    return error_of_group_means(
-        evidence, evidence.argument("num_groups").toInt());
+  if (traits.has(kRoundsGroupMeans) && evidence.inputs[0].numel() > 0) {
+    return error_of_group_means(evidence, result, size);
   }
   if (traits.has(kInterpolates) ||
       (traits.has(kSamplesGrid) && !gradient && !traits.backward)) {

@@ -145,6 +145,13 @@ bool samples_on_a_jump(
 // So large terms of the gradient must cancel, after each has been rounded. Of
 // two, only the input's gradient in half precision is too coarse to judge.
 bool normalises_one_or_two(const Evidence& evidence, std::size_t result) {
+  const auto shape = evidence.argument("normalized_shape");
+  if (evidence.traits.has(kNormalisesLastDims) && shape.isList()) {
+    return result == evidence.first_gradient &&
+        c10::multiply_integers(shape.toIntVector()) == 1 &&
+        largest(evidence.expected[result]) <
+        largest(evidence.expected[0]) * 0x1p-16;
+  }
   if (!evidence.traits.has(kNormalisesGroups) || evidence.inputs[0].dim() < 2) {
     return false;
   }

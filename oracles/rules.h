@@ -142,6 +142,8 @@ constexpr Rule kSamplesGrid{
 constexpr Rule kNormalisesGroups{
     Topic::kChoice,
     "a group of one or two elements leaves only rounding errors"};
+constexpr Rule kNormalisesLastDims{
+    Topic::kChoice, "over one element, its gradient is only rounding errors"};
 constexpr Rule kPlacesWindowsInHalf{
     Topic::kChoice, "the CPU places its windows in the input's precision"};
 constexpr Rule kDividesByScale{
@@ -173,6 +175,14 @@ constexpr Rule kAdaptiveAverage{
     Topic::kBudget, "several windows cover one element"};
 constexpr Rule kTotalsImages{
     Topic::kBudget, "each image adds its own loss to the total"};
+constexpr Rule kRoundsBetweenKernels{
+    Topic::kBudget,
+    "a formula of several kernels, each of which rounds to the input's dtype"};
+constexpr Rule kApproximates{
+    Topic::kBudget,
+    "its approximation cancels in float32, where the CPU uses float64"};
+constexpr Rule kCubic{
+    Topic::kBudget, "each sample adds to 16 elements of the gradient"};
 constexpr Rule kJacobi{
     Topic::kBudget, "Jacobi's method rotates each row against all the others"};
 constexpr Rule kComplexPower{Topic::kBudget, "a complex power is exp(w log z)"};

@@ -116,6 +116,8 @@ constexpr Rule kScalesMask{
 constexpr Rule kUncheckedKeys{
     Topic::kNoReference,
     "nothing checks that there are as many values as keys"};
+constexpr Rule kDividesByHeads{
+    Topic::kNoReference, "with no heads, it divides by zero"};
 constexpr Rule kLongSeries{
     Topic::kNoReference,
     "its series takes as many steps as an argument is large"};

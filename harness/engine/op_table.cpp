@@ -59,6 +59,9 @@ std::vector<Row> rows() { return {
   {"bilinear", {kComputes, kSlowPerElement}},
   {"binary_cross_entropy", {kUnequalTarget}},
   {"binary_cross_entropy_backward", {kKeepsEmptyOut}},
+  {"binary_cross_entropy_with_logits corrcoef cosine_similarity cov "
+   "cumulative_trapezoid kl_div linalg_vecdot trapezoid trapz",
+   {kRoundsBetweenKernels}},
   {"bincount", {kIndexesWithSelf}},
   {"cdist", {kComputes, kSpreadsNonfinite, kOwnKernels}},
   {"_cdist_backward _cdist_forward _pdist_backward _pdist_forward",
@@ -87,16 +90,17 @@ std::vector<Row> rows() { return {
    {kSpreadsNonfinite, kOwnKernels, kFastPaths, kSlowPerImage, kSlowKernel}},
   {"copy", {kCasts, kCrossesDevices}},
   {"_copy_from to type_as", {kCasts}},
-  {"cross_entropy_loss nll_loss2d nll_loss_nd",
-   {kComputes, kTotalsImages, kOwnKernels}},
+  {"cosine_embedding_loss hinge_embedding_loss margin_ranking_loss",
+   {kComputes, kRoundsBetweenKernels}},
+  {"cross_entropy_loss",
+   {kComputes, kTotalsImages, kOwnKernels, kRoundsBetweenKernels}},
   {"_ctc_loss _ctc_loss_backward _embedding_bag _embedding_bag_backward "
    "_embedding_bag_dense_backward _embedding_bag_forward_only "
    "_embedding_bag_per_sample_weights_backward _euclidean_dist "
    "_fused_rms_norm_backward _histogramdd_bin_edges _logcumsumexp _trilinear "
-   "_weight_norm_interface _weight_norm_interface_backward "
-   "cosine_embedding_loss dist embedding_renorm float_power "
-   "hinge_embedding_loss histogram huber_loss huber_loss_backward l1_loss "
-   "linalg__powsum linear_backward logsumexp margin_ranking_loss mean mse_loss "
+   "_weight_norm_interface _weight_norm_interface_backward dist "
+   "embedding_renorm float_power histogram huber_loss huber_loss_backward "
+   "l1_loss linalg__powsum linear_backward logsumexp mean mse_loss "
    "mse_loss_backward nanmean native_layer_norm_backward nll_loss2d_backward "
    "nll_loss2d_forward nll_loss_backward nll_loss_forward norm norm_except_dim "
    "pairwise_distance renorm smooth_l1_loss smooth_l1_loss_backward softplus "
@@ -114,6 +118,7 @@ std::vector<Row> rows() { return {
   {"cumprod", {kMultiplies, kQuadratic}},
   {"cumprod_backward", {kQuadratic}},
   {"diff rot90", {kCountsRepeats}},
+  {"_dirichlet_grad _standard_gamma_grad", {kApproximates}},
   {"div", {kTakesNumbers, kLowestOverMinusOne}},
   {"divide floor_divide", {kPointwise, kTakesNumbers, kLowestOverMinusOne}},
   {"dropout feature_dropout native_dropout", {kDropsElements}},
@@ -147,9 +152,10 @@ std::vector<Row> rows() { return {
   {"fractional_max_pool3d",
    {kPicksInWindow, kPlacesWindowsInHalf, kGradientAddsInPlace}, 3},
   {"frexp nextafter view view_copy", {kBitwise}},
-  {"frobenius_norm linalg_vector_norm native_layer_norm native_norm",
+  {"frobenius_norm linalg_vector_norm native_norm",
    {kComputes, kDividesByScale}},
-  {"_fused_rms_norm layer_norm", {kComputes, kDividesByScale, kOwnKernels}},
+  {"_fused_rms_norm layer_norm",
+   {kComputes, kDividesByScale, kOwnKernels, kNormalisesLastDims}},
   {"_fused_sgd", {kNeedsDenseOperands, kOverrunsInBfloat}},
   {"gather gather_backward take take_along_dim",
    {kGradientAddsInPlace, kNeedsLongIndex}},
@@ -222,14 +228,8 @@ std::vector<Row> rows() { return {
    {kPicksInWindow, kGradientAddsInPlace, kOwnKernels, kWindowSkipsInput}, 2},
   {"max_pool2d_backward max_pool2d_with_indices_backward",
    {kGradientAddsInPlace, kWindowSkipsInput}, 2},
-  {"max_pool2d_with_indices",
-   {kPicksInWindow, kGradientAddsInPlace, kReturnsIndices, kWindowSkipsInput},
-    2},
   {"max_pool3d",
    {kPicksInWindow, kGradientAddsInPlace, kOwnKernels, kWindowSkipsInput}, 3},
-  {"max_pool3d_with_indices",
-   {kPicksInWindow, kGradientAddsInPlace, kReturnsIndices, kWindowSkipsInput},
-    3},
   {"max_pool3d_with_indices_backward",
    {kGradientAddsInPlace, kWindowSkipsInput}, 3},
   {"max_unpool2d", {kUnpools, kGradientAddsInPlace}, 2},
@@ -238,7 +238,7 @@ std::vector<Row> rows() { return {
   {"mode", {kPicksAlongDim, kPicksFrequent, kSpreadsNonfinite}},
   {"msort nanquantile quantile", {kSharesGradient}},
   {"multi_margin_loss multi_margin_loss_backward soft_margin_loss "
-   "soft_margin_loss_backward triplet_margin_loss", {kComputes, kEmptyInput}},
+   "soft_margin_loss_backward", {kComputes, kEmptyInput}},
   {"multilabel_margin_loss multilabel_margin_loss_backward "
    "multilabel_margin_loss_forward", {kComputes, kQuadratic, kEmptyInput}},
   {"multinomial", {kDrawsCategories}},
@@ -247,11 +247,13 @@ std::vector<Row> rows() { return {
    {kComputes, kNormalisesGroups, kDividesByScale, kUncheckedStatistics}},
   {"native_group_norm", {kComputes, kNormalisesGroups, kDividesByScale}},
   {"native_group_norm_backward", {kComputes, kNormalisesGroups}},
+  {"native_layer_norm", {kComputes, kDividesByScale, kNormalisesLastDims}},
   {"_native_multi_head_attention _scaled_dot_product_efficient_attention "
    "_scaled_dot_product_flash_attention",
    {kAttention, kComputes, kFastPaths, kReadsAligned, kScalesMask,
     kUncheckedKeys}},
-  {"nll_loss poisson_nll_loss", {kComputes, kOwnKernels}},
+  {"nll_loss", {kComputes, kOwnKernels}},
+  {"nll_loss2d nll_loss_nd", {kComputes, kTotalsImages, kOwnKernels}},
   {"nuclear_norm", {kSolver, kDividesByScale}},
   {"one_hot", {kIndexesWithSelf, kOwnKernels}},
   {"_pack_padded_sequence", {kReturnsOnHost}},
@@ -259,6 +261,7 @@ std::vector<Row> rows() { return {
   {"pdist", {kComputes, kSpreadsNonfinite, kEmptyGradient}},
   {"pixel_shuffle pixel_unshuffle", {kEmptyInput}},
   {"poisson", {kDrawsEvents}},
+  {"poisson_nll_loss", {kComputes, kOwnKernels, kRoundsBetweenKernels}},
   {"polygamma", {kHasPoles, kLongSeries}},
   {"pow", {kComputes, kComplexPower}},
   {"prod", {kMultiplies}},
@@ -274,12 +277,14 @@ std::vector<Row> rows() { return {
    {kGradientAddsInPlace, kHangsOnLongSides, kUncheckedRank}},
   {"_reshape_alias _reshape_alias_copy as_strided as_strided_copy "
    "as_strided_scatter is_set_to", {kReadsLayout}},
-  {"rms_norm", {kComputes, kSpreadsNonfinite, kDividesByScale, kOwnKernels}},
+  {"rms_norm",
+   {kComputes, kSpreadsNonfinite, kDividesByScale, kOwnKernels,
+    kNormalisesLastDims}},
   {"_sample_dirichlet _standard_gamma exponential log_normal",
    {kDrawsPositive}},
   {"scaled_dot_product_attention",
    {kAttention, kComputes, kOwnKernels, kFastPaths, kReadsAligned, kScalesMask,
-    kUncheckedKeys}},
+    kUncheckedKeys, kDividesByHeads}},
   {"_scaled_dot_product_attention_math",
    {kComputes, kOwnKernels, kReadsAligned, kUncheckedKeys}},
   {"scatter", {kScatters, kNeedsLongIndex}},
@@ -308,6 +313,7 @@ std::vector<Row> rows() { return {
   {"_to_copy", {kPublicName, kCrossesDevices}},
   {"topk", {kSorts, kTopNoneOfScalar}},
   {"tril triu", {kFoldsBatchDims}},
+  {"triplet_margin_loss", {kComputes, kEmptyInput, kRoundsBetweenKernels}},
   {"_unique",
    {kListsInAnyOrder, kSpreadsNonfinite, kReturnsEveryResult,
     kReturnsWhenAsked}},
@@ -318,14 +324,23 @@ std::vector<Row> rows() { return {
    {kSpreadsNonfinite, kReturnsWhenAsked, kSlowPerElement, kSortsNanRows}},
   {"unique_dim_consecutive",
    {kSpreadsNonfinite, kReturnsWhenAsked, kSlowPerElement}},
-  {"upsample_bicubic2d upsample_bilinear2d",
+  {"upsample_bicubic2d",
+   {kComputes, kSpreadsNonfinite, kGradientAddsInPlace, kInterpolates,
+    kOwnKernels, kOverrunsInBytes, kIgnoresFactor, kCubic}},
+  {"_upsample_bicubic2d_aa",
+   {kComputes, kSpreadsNonfinite, kGradientAddsInPlace, kInterpolates,
+    kPublicName, kOwnKernels, kOverrunsInBytes, kIgnoresFactor, kOneColumn,
+    kCubic}},
+  {"_upsample_bicubic2d_aa_backward upsample_bicubic2d_backward",
+   {kComputes, kSpreadsNonfinite, kGradientAddsInPlace, kOverrunsInBytes,
+    kCubic}},
+  {"upsample_bilinear2d",
    {kComputes, kSpreadsNonfinite, kGradientAddsInPlace, kInterpolates,
     kOwnKernels, kOverrunsInBytes, kIgnoresFactor}},
-  {"_upsample_bicubic2d_aa _upsample_bilinear2d_aa",
+  {"_upsample_bilinear2d_aa",
    {kComputes, kSpreadsNonfinite, kGradientAddsInPlace, kInterpolates,
     kPublicName, kOwnKernels, kOverrunsInBytes, kIgnoresFactor, kOneColumn}},
-  {"_upsample_bicubic2d_aa_backward _upsample_bilinear2d_aa_backward "
-   "upsample_bicubic2d_backward upsample_bilinear2d_backward",
+  {"_upsample_bilinear2d_aa_backward upsample_bilinear2d_backward",
    {kComputes, kSpreadsNonfinite, kGradientAddsInPlace, kOverrunsInBytes}},
   {"_upsample_lanczos2d_aa",
    {kGradientAddsInPlace, kInterpolates, kPublicName, kOwnKernels,

@@ -222,6 +222,12 @@ TEST(ErrorsOracle, LetsOnlyAFillRefuseANumberThatHalfCannotHold) {
       verdict("fill.Scalar(self=f16[],value=100000)", refusing),
       "a number does not fit the dtype");
   EXPECT_EQ(verdict("div.Scalar(self=f16[3],other=100000)", refusing), "error");
+  EXPECT_EQ(
+      verdict(
+          "linspace.Tensor_Tensor(start=i64[]{100000},end=i64[]{1},steps=2,"
+          "dtype=f16)",
+          refusing),
+      "a number does not fit the dtype");
   // Its derivative divides the number by a tensor, which takes a fill.
   EXPECT_EQ(
       verdict(

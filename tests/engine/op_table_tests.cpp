@@ -30,8 +30,10 @@ TEST(OpTable, MakesNoCallForWhichTheCpuIsNoReference) {
     return cpu_mishandles(call, target_of(call.op).traits);
   };
   // Each has the first ending where it is left out, and the second where not.
-  for (auto [start, left_out, made] : std::vector<std::array<std::string, 3>>{
+  for (const auto& [start, left_out, made] :
+       std::vector<std::array<std::string, 3>>{
            {"logit(self=f32[3],eps=", "0.9)", "0.3)"},
+           {"scaled_dot_product_attention(query=f32[2,", "0,3,4])", "1,3,4])"},
            {"topk(self=f32[],k=", "0)", "1)"},
            {"unique_dim(self=f32[3,2]", ":nan,dim=0)", ",dim=0)"},
            {"pixel_shuffle(self=f32[4,", "0,2],upscale_factor=2)",

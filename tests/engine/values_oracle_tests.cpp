@@ -163,6 +163,41 @@ TEST(ValuesOracle, AllowsAGroupsMeanToBeRounded) {
       changed(start + "{1,3},num_groups=1,eps=0.0)", scaled(1.01)), "values");
 }
 
+// The right result, with its gradient multiplied by this.
+Change gradient_scaled(double factor) {
+  return [factor](const at::Tensor& x) {
+    return x.detach() + (x - x.detach()) * factor;
+  };
+}
+
+TEST(ValuesOracle, DoesNotFailAGradientThatARoundedMeanMoves) {
+  auto off_by_a_tenth = [](const std::string& range) {
+    return changed(
+        "group_norm(input=bf16[2,6,1]:" + range + ":grad,num_groups=2)/grad",
+        gradient_scaled(1.1));
+  };
+  EXPECT_NE(off_by_a_tenth("100..108"), "gradient");
+  EXPECT_NE(off_by_a_tenth("100..108"), "pass");
+  EXPECT_EQ(off_by_a_tenth("-9..9"), "gradient");
+}
+
+TEST(ValuesOracle, LeavesOpenTheGradientOfANormOfOneElement) {
+  auto with_noise = [](const std::string& eps) {
+    return changed(
+        "rms_norm(input=f32[9,1]:1..9:grad,normalized_shape=[1],eps=" + eps +
+            ")/grad",
+        gradient_scaled(30));
+  };
+  EXPECT_THAT(with_noise("1e-6"), testing::HasSubstr("rounding errors"));
+  EXPECT_EQ(with_noise("0.5"), "gradient");
+}
+
+TEST(ValuesOracle, AllowsAnApproximationsErrorAndNotOnePartInAThousand) {
+  std::string id = "_standard_gamma_grad(self=f32[9]:1..9,output=f32[9]:1..9)";
+  EXPECT_EQ(changed(id, scaled(1.0001)), "pass");
+  EXPECT_EQ(changed(id, scaled(1.001)), "values");
+}
+
 TEST(ValuesOracle, DoesNotPassZeroForATinyResult) {
   EXPECT_EQ(changed("prod(self=f32[30]:0.1..0.5)", scaled(0)), "values");
   EXPECT_NE(
@@ -274,7 +309,8 @@ TEST(ValuesOracle, AllowsTheNextStepOfAStaircaseInHalf) {
 }
 
 TEST(ValuesOracle, ReachesTheNextStepInEachOfManyQuotients) {
-  for (double divisor = 0.125; divisor < 0.25; divisor += 0x1p-7) {
+  for (int steps = 16; steps < 24; ++steps) {
+    const double divisor = steps * 0x1p-7;
     auto id = "div.Tensor_mode(self=bf16[65537],other=bf16[1]{" +
         std::to_string(divisor) + "},rounding_mode=\"trunc\")";
     auto rounds_first = [=](const at::Tensor& x) {

@@ -12,7 +12,9 @@ namespace {
 
 // Whether one of the call's numbers lies outside the range of its dtype.
 bool has_number_out_of_range(const Call& call) {
-  auto dtype = main_dtype(call).value_or(at::kFloat);
+  auto asked_for = plain_argument(call, "dtype");
+  auto dtype = asked_for.isInt() ? asked_for.toScalarType()
+                                 : main_dtype(call).value_or(at::kFloat);
   auto fits = [&](double number) {
     auto held = widen(at::scalar_tensor(number, at::kDouble).to(dtype));
     return !std::isfinite(number) ||

@@ -213,6 +213,8 @@ constexpr std::array kLimits = std::to_array<Limit>({
      return one.values.pattern == Pattern::kExtremes &&
          (one.dtype == at::kInt || one.dtype == at::kLong); }); }},
   {kScalesMask, [](const Asked& it) { return it.plain("scale") == c10::IValue(0.0); }},
+  {kDividesByHeads, [](const Asked& it) { return it.any([](const Operand& one) {
+     return one.sizes.size() > 2 && one.sizes.end()[-3] == 0; }); }},
   {kLongSeries, [](const Asked& it) { return it.any(is_huge); }},
   {kUnsignedDegree, [](const Asked& it) { return it.any([](const Operand& one) {
      return c10::isBarebonesUnsignedType(one.dtype); }); }},
