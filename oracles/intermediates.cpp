@@ -122,6 +122,12 @@ at::Tensor error_on_the_way(
   if (traits.has(kComplexPower) && evidence.expected[result].is_complex()) {
     return size * size.log().abs().nan_to_num(0, 0) * step;
   }
+  if (traits.has(kRoundsEachStep) && !gradient && size.dim() > 0) {
+    auto steps =
+        at::ones_like(size).cumsum(evidence.argument("dim").toInt()) - 1;
+    return size * steps.sqrt() *
+        epsilon_of(evidence.expected[0].scalar_type()) * 0.5;
+  }
   if (traits.has(kApproximates)) {
     return size * 2e-4;
   }

@@ -73,11 +73,43 @@ bool range_overflows_cast(const Evidence& evidence, at::ScalarType target) {
          });
 }
 
+// The input of a norm, with one row for each set of elements that it normalises
+// together. Undefined for other ops, and where running statistics are used.
+at::Tensor normalised_groups(const Evidence& evidence) {
+  if (!(evidence.traits.has(kNormalisesGroups) &&
+        evidence.inputs[0].dim() >= 2) &&
+      !evidence.traits.has(kNormalisesLastDims)) {
+    return {};
+  }
+  auto input = widen(evidence.inputs[0]);
+  if (input.numel() == 0) {
+    return {};
+  }
+  if (auto shape = evidence.argument("normalized_shape"); shape.isList()) {
+    return input.reshape({-1, c10::multiply_integers(shape.toIntVector())});
+  }
+  if (auto count = evidence.argument("num_groups"); count.isInt()) {
+    return input.reshape({input.size(0) * count.toInt(), -1});
+  }
+  if (evidence.flag("use_input_stats")) {
+    return input.reshape({input.size(0) * input.size(1), -1});
+  }
+  return evidence.flag("training")
+      ? input.transpose(0, 1).reshape({input.size(1), -1})
+      : at::Tensor();
+}
+
 // A variance of 0 shows as a NaN, or as a leap under the slightest noise.
 bool divides_zero_by_zero(const Evidence& evidence) {
   if (evidence.argument("eps") != c10::IValue(0.0) ||
       evidence.traits.pointwise) {
     return false;
+  }
+  // A weight near 0 would hide that leap.
+  if (auto groups = normalised_groups(evidence);
+      evidence.traits.has(kNormalisesGroups) && groups.defined() &&
+      any_set((groups == groups.slice(1, 0, 1)).all(1))) {
+    return true;
   }
   Noise noise(1);
   auto as_given = evidence.rerun({});
@@ -145,27 +177,20 @@ bool samples_on_a_jump(
 // So large terms of the gradient must cancel, after each has been rounded. Of
 // two, only the input's gradient in half precision is too coarse to judge.
 bool normalises_one_or_two(const Evidence& evidence, std::size_t result) {
-  const auto shape = evidence.argument("normalized_shape");
-  if (evidence.traits.has(kNormalisesLastDims) && shape.isList()) {
-    return result == evidence.first_gradient &&
-        c10::multiply_integers(shape.toIntVector()) == 1 &&
+  auto groups = normalised_groups(evidence);
+  if (!groups.defined()) {
+    return false;
+  }
+  bool of_input = result == evidence.first_gradient;
+  // An RMS norm subtracts no mean, so with a large epsilon its gradient is
+  // real.
+  if (evidence.traits.has(kNormalisesLastDims)) {
+    return of_input && groups.size(1) == 1 &&
         largest(evidence.expected[result]) <
         largest(evidence.expected[0]) * 0x1p-16;
   }
-  if (!evidence.traits.has(kNormalisesGroups) || evidence.inputs[0].dim() < 2) {
-    return false;
-  }
-  const auto& input = evidence.inputs[0];
-  std::int64_t groups = 0; // none where running statistics are used
-  if (auto given = evidence.argument("num_groups"); given.isInt()) {
-    groups = input.size(0) * given.toInt();
-  } else if (evidence.flag("use_input_stats")) {
-    groups = input.size(0) * input.size(1);
-  } else if (evidence.flag("training")) {
-    groups = input.size(1);
-  }
-  bool coarse = result == evidence.first_gradient && input.element_size() == 2;
-  return input.numel() <= (coarse ? 2 : 1) * groups;
+  bool coarse = of_input && evidence.inputs[0].element_size() == 2;
+  return groups.size(1) <= (coarse ? 2 : 1);
 }
 
 } // namespace

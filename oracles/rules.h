@@ -183,6 +183,8 @@ constexpr Rule kApproximates{
     "its approximation cancels in float32, where the CPU uses float64"};
 constexpr Rule kCubic{
     Topic::kBudget, "each sample adds to 16 elements of the gradient"};
+constexpr Rule kRoundsEachStep{
+    Topic::kBudget, "a GPU rounds each partial product to the result's dtype"};
 constexpr Rule kJacobi{
     Topic::kBudget, "Jacobi's method rotates each row against all the others"};
 constexpr Rule kComplexPower{Topic::kBudget, "a complex power is exp(w log z)"};

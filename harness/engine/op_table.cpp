@@ -115,7 +115,7 @@ std::vector<Row> rows() { return {
    "cummaxmin_backward index_select index_select_backward "
    "upsample_nearest1d_backward upsample_nearest2d_backward "
    "upsample_nearest3d_backward", {kGradientAddsInPlace}},
-  {"cumprod", {kMultiplies, kQuadratic}},
+  {"cumprod", {kMultiplies, kQuadratic, kRoundsEachStep}},
   {"cumprod_backward", {kQuadratic}},
   {"diff rot90", {kCountsRepeats}},
   {"_dirichlet_grad _standard_gamma_grad", {kApproximates}},

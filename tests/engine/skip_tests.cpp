@@ -40,6 +40,12 @@ TEST(Skips, ComeFromTheInputsAndNeverFromTheDevicesAnswer) {
        [](const at::Tensor& x) {
          return at::where(x.isnan(), 0, at::full_like(x, NAN));
        }},
+      {"0 over 0",
+       "instance_norm(input=f32[1,1,4]{1},weight=f32[1]{1e-6},use_input_stats="
+       "True,momentum=0.1,eps=0.0,cudnn_enabled=False)",
+       "instance_norm(input=f32[1,1,4]:distinct,weight=f32[1]{1e-6},use_input_"
+       "stats=True,momentum=0.1,eps=0.0,cudnn_enabled=False)",
+       all(NAN)},
       {"non-finite input", "linalg_norm(self=f32[2,2]{1,inf},ord=2)",
        "linalg_norm(self=f32[2]{1,nan})", all(0)},
       {"non-finite input", "fft_rfft(self=f32[2]{1,nan})",

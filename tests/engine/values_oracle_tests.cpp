@@ -198,6 +198,19 @@ TEST(ValuesOracle, AllowsAnApproximationsErrorAndNotOnePartInAThousand) {
   EXPECT_EQ(changed(id, scaled(1.001)), "values");
 }
 
+TEST(ValuesOracle, DoesNotFailARunningProductThatIsRoundedAtEachStep) {
+  std::string id = "cumprod(self=bf16[99,33]:1..3,dim=1)";
+  auto step_by_step = [](const at::Tensor& x) {
+    auto products = x.clone();
+    for (std::int64_t i = 1; i < x.size(1); ++i) {
+      products.select(1, i).mul_(products.select(1, i - 1));
+    }
+    return products;
+  };
+  EXPECT_NE(computed(id, step_by_step), "values");
+  EXPECT_EQ(changed(id, scaled(1.03)), "values");
+}
+
 TEST(ValuesOracle, DoesNotPassZeroForATinyResult) {
   EXPECT_EQ(changed("prod(self=f32[30]:0.1..0.5)", scaled(0)), "values");
   EXPECT_NE(

@@ -200,9 +200,8 @@ Objection CaseCheck::judge_results(const Observation& actual) const {
   }
   context_.enter(Phase::kJudging);
   auto objection = judge_values(trial_.evidence(expected_, actual));
-  if (objection && objection->verdict == Verdict::kFail &&
-      matches_plain_layout(actual)) {
-    objection.reset();
+  if (objection && objection->verdict == Verdict::kFail) {
+    objection = judge_by_plain_layout(actual, *objection);
   }
   if (objection && objection->verdict == Verdict::kFail && grows_in_place()) {
     objection = Outcome::skip("the CPU grows `self`, with no values for it");
@@ -230,7 +229,9 @@ bool CaseCheck::reference_repeats() const {
 
 // The CPU has layout bugs of its own. Its answer for contiguous operands is
 // just as much the right one.
-bool CaseCheck::matches_plain_layout(const Observation& actual) const {
+Objection CaseCheck::judge_by_plain_layout(
+    const Observation& actual,
+    const Outcome& failure) const {
   Call plain = call_;
   bool changed = false;
   auto make_plain = [&](Layout& layout) {
@@ -245,12 +246,16 @@ bool CaseCheck::matches_plain_layout(const Observation& actual) const {
     make_plain(operand->layout);
   }
   if (!changed || target_.traits.has(kReadsLayout)) {
-    return false;
+    return failure;
   }
   Trial trial(plain, target_, context_.seed);
   auto expected = trial.run_reference();
-  return !same_values(expected, expected_) && same_sizes(expected, actual) &&
-      !judge_values(trial.evidence(expected, actual));
+  if (same_values(expected, expected_) || !same_sizes(expected, actual)) {
+    return failure;
+  }
+  auto objection = judge_values(trial.evidence(expected, actual));
+  return objection && objection->verdict == Verdict::kFail ? failure
+                                                           : objection;
 }
 
 Objection CaseCheck::check_deterministic() const {

@@ -47,7 +47,9 @@ class CaseCheck {
   bool is_valid_out_of_place() const;
   bool grows_in_place() const;
   bool reference_repeats() const;
-  bool matches_plain_layout(const Observation& actual) const;
+  Objection judge_by_plain_layout(
+      const Observation& actual,
+      const Outcome& failure) const;
 
   const Call& call_;
   const Target& target_;
