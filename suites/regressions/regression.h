@@ -18,7 +18,7 @@ using at::Tensor;
 using faults::Defect;
 
 // How the red run must fail.
-struct Symptom {
+struct RedOutcome {
   std::string cause = "values"; // an Outcome's cause
   std::string text; // part of its detail
 };
@@ -45,7 +45,7 @@ struct Regression {
   // A case id just outside the report's condition. It must pass under the
   // fault, since a fault that breaks every call proves nothing.
   std::string control;
-  Symptom symptom;
+  RedOutcome symptom;
 
   // The red run comes from a fault that models the report, which is named after the issue, or from
   // the broken twin of `shown_by`: that case's id with "/broken-twin".
@@ -63,15 +63,15 @@ bool add(std::string_view mechanism, std::vector<Regression> regressions);
 // Passes if the tensor's elements, in order, are `right` to four digits.
 Outcome expect(const Tensor& actual, const std::vector<double>& right);
 
-inline Symptom aborted(std::string text) {
+inline RedOutcome aborted(std::string text) {
   return {"SIGABRT", std::move(text)};
 }
 
-inline Symptom raised(std::string text) {
+inline RedOutcome raised(std::string text) {
   return {"error", std::move(text)};
 }
 
-inline Symptom got(const std::string& values) {
+inline RedOutcome got(const std::string& values) {
   return {"values", "got " + values};
 }
 
