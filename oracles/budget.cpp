@@ -251,7 +251,8 @@ Budget::Allowance Budget::allowance(std::size_t result) const {
           (4 * kAccumulatorEpsilon);
     }
   }
-  return {allowed, inherent};
+  // One rounding of such a formula's term of size 1 is no fault of the device.
+  return {allowed, inherent + cancels * (kAccumulatorEpsilon / 2)};
 }
 
 // Where rounding alone, in a right device, could reach the ceiling.

@@ -167,7 +167,9 @@ def test_memory_does_not_grow_with_the_models_depth(environment):
         mpsgate.check_model(model, torch.ones(1000, 1000))
         assert peak() - before < 50, peak() - before
     """
-    subprocess.run([sys.executable, "-c", script], env=environment, check=True)
+    # Or glibc keeps a varying number of the freed tensors in its heap.
+    returned_at_once = {**environment, "MALLOC_MMAP_THRESHOLD_": "65536"}
+    subprocess.run([sys.executable, "-c", script], env=returned_at_once, check=True)
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")

@@ -224,7 +224,7 @@ TEST(ErrorsOracle, LetsOnlyAFillRefuseANumberThatHalfCannotHold) {
   EXPECT_EQ(verdict("div.Scalar(self=f16[3],other=100000)", refusing), "error");
   EXPECT_EQ(
       verdict(
-          "linspace.Tensor_Tensor(start=i64[]{100000},end=i64[]{1},steps=2,"
+          "linspace.Tensor_Tensor(start=i64[]{100000},end=i64[]{1},steps=1,"
           "dtype=f16)",
           refusing),
       "a number does not fit the dtype");

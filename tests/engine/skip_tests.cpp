@@ -33,6 +33,8 @@ TEST(Skips, ComeFromTheInputsAndNeverFromTheDevicesAnswer) {
        }},
       {"may overflow", "var.correction(self=f32[2]{1e19,3e19})",
        "var.correction(self=f32[2]{1,3})", all(INFINITY)},
+      {"may overflow", "std.correction(self=f32[3]{-3e38,1,2}:neg)",
+       "std.correction(self=f32[3]{-3,1,2}:neg)", all(INFINITY)},
       {"may overflow", "softmax.int(self=f32[2]{3e38,1},dim=0)",
        "softmax.int(self=f32[3]{-3e38,1,2},dim=0)", all(NAN)},
       {"0 over 0", "layer_norm(input=f32[4]{1},normalized_shape=[4],eps=0.0)",

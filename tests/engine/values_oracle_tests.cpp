@@ -211,6 +211,17 @@ TEST(ValuesOracle, DoesNotFailARunningProductThatIsRoundedAtEachStep) {
   EXPECT_EQ(changed(id, scaled(1.03)), "values");
 }
 
+TEST(ValuesOracle, DoesNotFailOneRoundingInAFormulaThatCancels) {
+  auto one_step_up = [](const at::Tensor& x) { return x + 0x1p-25; };
+  for (int step = 0; step < 200; ++step) {
+    auto id =
+        "special_ndtr(self=f32[1]{" + std::to_string(-3.9 - step * 1e-3) + "})";
+    EXPECT_NE(changed(id, one_step_up), "values") << id;
+  }
+  EXPECT_EQ(
+      changed("special_ndtr(self=f32[9]:-3..-2)", scaled(1.001)), "values");
+}
+
 TEST(ValuesOracle, DoesNotPassZeroForATinyResult) {
   EXPECT_EQ(changed("prod(self=f32[30]:0.1..0.5)", scaled(0)), "values");
   EXPECT_NE(

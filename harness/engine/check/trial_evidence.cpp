@@ -65,7 +65,12 @@ std::optional<Tensors> Trial::rerun(const Rerun& how, const Tensors& like)
           image = image.as_strided(recipe.sizes, view.strides, view.offset)
                       .contiguous();
         }
-        image = how.change && i < inputs ? how.change(image) : image;
+        // The change is to the values that the op sees, which a lazy bit
+        // negates.
+        if (how.change && i < inputs) {
+          image = operands[i].recipe->layout.neg ? -how.change(-image)
+                                                 : how.change(image);
+        }
         image = (how.in_float64 ? widen(image) : image).contiguous();
       }
     }
