@@ -171,14 +171,18 @@ Change gradient_scaled(double factor) {
 }
 
 TEST(ValuesOracle, DoesNotFailAGradientThatARoundedMeanMoves) {
-  auto off_by_a_tenth = [](const std::string& range) {
+  auto off_by_a_tenth = [](int low, int high) {
     return changed(
-        "group_norm(input=bf16[2,6,1]:" + range + ":grad,num_groups=2)/grad",
+        "group_norm(input=bf16[2,6,1]:" + std::to_string(low) + ".." +
+            std::to_string(high) + ":grad,num_groups=2)/grad",
         gradient_scaled(1.1));
   };
-  EXPECT_NE(off_by_a_tenth("100..108"), "gradient");
-  EXPECT_NE(off_by_a_tenth("100..108"), "pass");
-  EXPECT_EQ(off_by_a_tenth("-9..9"), "gradient");
+  for (int low = 60; low < 120; ++low) {
+    EXPECT_THAT(
+        off_by_a_tenth(low, low + 8), testing::HasSubstr("ill conditioned"))
+        << low;
+  }
+  EXPECT_EQ(off_by_a_tenth(-9, 9), "gradient");
 }
 
 TEST(ValuesOracle, LeavesOpenTheGradientOfANormOfOneElement) {
@@ -199,16 +203,16 @@ TEST(ValuesOracle, AllowsAnApproximationsErrorAndNotOnePartInAThousand) {
 }
 
 TEST(ValuesOracle, DoesNotFailARunningProductThatIsRoundedAtEachStep) {
-  std::string id = "cumprod(self=bf16[99,33]:1..3,dim=1)";
-  auto step_by_step = [](const at::Tensor& x) {
+  auto last_off = [](const at::Tensor& x) {
     auto products = x.clone();
-    for (std::int64_t i = 1; i < x.size(1); ++i) {
-      products.select(1, i).mul_(products.select(1, i - 1));
-    }
+    products[-1].mul_(1.025);
     return products;
   };
-  EXPECT_NE(computed(id, step_by_step), "values");
-  EXPECT_EQ(changed(id, scaled(1.03)), "values");
+  for (int steps = 15; steps < 40; ++steps) {
+    auto id = "cumprod(self=bf16[" + std::to_string(steps) + "]:1..3,dim=0)";
+    EXPECT_NE(changed(id, last_off), "values") << id;
+    EXPECT_EQ(changed(id, scaled(1.03)), "values") << id;
+  }
 }
 
 TEST(ValuesOracle, DoesNotFailOneRoundingInAFormulaThatCancels) {
