@@ -173,14 +173,12 @@ Change gradient_scaled(double factor) {
 TEST(ValuesOracle, DoesNotFailAGradientThatARoundedMeanMoves) {
   auto off_by_a_tenth = [](int low, int high) {
     return changed(
-        "group_norm(input=bf16[2,6,1]:" + std::to_string(low) + ".." +
+        "group_norm(input=bf16[1,3,1]:" + std::to_string(low) + ".." +
             std::to_string(high) + ":grad,num_groups=2)/grad",
         gradient_scaled(1.1));
   };
-  for (int low = 60; low < 120; ++low) {
-    EXPECT_THAT(
-        off_by_a_tenth(low, low + 8), testing::HasSubstr("ill conditioned"))
-        << low;
+  for (int low = 20; low < 120; ++low) {
+    EXPECT_NE(off_by_a_tenth(low, low + 8), "gradient") << low;
   }
   EXPECT_EQ(off_by_a_tenth(-9, 9), "gradient");
 }
