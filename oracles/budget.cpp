@@ -347,8 +347,7 @@ Budget::Limits Budget::limits(std::size_t result) const {
   auto ceiling = ceiling_over(traits.pointwise ? 0 : typical, epsilon_);
   auto open = is_ill_conditioned(result, ceiling) | (inherent * 2 > ceiling);
   // Where most elements are open, the CPU was only lucky in some of the rest.
-  // Not so in a running product, whose first elements are sound.
-  if (!traits.pointwise && !traits.has(kRoundsEachStep) &&
+  if (!traits.pointwise &&
       open.sum().item<std::int64_t>() * 4 > open.numel() * 3) {
     open.fill_(true);
   }

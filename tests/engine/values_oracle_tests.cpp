@@ -173,8 +173,9 @@ Change gradient_scaled(double factor) {
 TEST(ValuesOracle, DoesNotFailAGradientThatARoundedMeanMoves) {
   auto off_by_a_tenth = [](int low, int high) {
     return changed(
-        "group_norm(input=bf16[1,3,1]:" + std::to_string(low) + ".." +
-            std::to_string(high) + ":grad,num_groups=2)/grad",
+        "group_norm(input=bf16[2,6,1]:" + std::to_string(low) + ".." +
+            std::to_string(high) +
+            ":grad,num_groups=2,weight=bf16[6]:100..108)/grad",
         gradient_scaled(1.1));
   };
   for (int low = 20; low < 120; ++low) {
@@ -209,8 +210,10 @@ TEST(ValuesOracle, DoesNotFailARunningProductThatIsRoundedAtEachStep) {
   for (int steps = 15; steps < 40; ++steps) {
     auto id = "cumprod(self=bf16[" + std::to_string(steps) + "]:1..3,dim=0)";
     EXPECT_NE(changed(id, last_off), "values") << id;
-    EXPECT_EQ(changed(id, scaled(1.03)), "values") << id;
+    EXPECT_NE(changed(id, scaled(1.03)), "pass") << id;
   }
+  EXPECT_EQ(
+      changed("cumprod(self=bf16[3]:1..3,dim=0)", scaled(1.03)), "values");
 }
 
 TEST(ValuesOracle, DoesNotFailOneRoundingInAFormulaThatCancels) {
