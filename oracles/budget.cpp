@@ -251,8 +251,10 @@ Budget::Allowance Budget::allowance(std::size_t result) const {
           (4 * kAccumulatorEpsilon);
     }
   }
-  // One rounding of such a formula's term of size 1 is no fault of the device.
-  return {allowed, inherent + cancels * (kAccumulatorEpsilon / 2)};
+  // Where that costs the CPU digits, one rounding of a term of size 1 is no
+  // fault of the device. Where the CPU keeps them, as in softplus, it is.
+  auto loses_digits = found.cpu_error > size * (100 * epsilon_of(dtype));
+  return {allowed, inherent + loses_digits * (kAccumulatorEpsilon / 2)};
 }
 
 // Where rounding alone, in a right device, could reach the ceiling.

@@ -227,6 +227,13 @@ TEST(ValuesOracle, DoesNotFailOneRoundingInAFormulaThatCancels) {
       changed("special_ndtr(self=f32[9]:-3..-2)", scaled(1.001)), "values");
 }
 
+TEST(ValuesOracle, FailsAFormulaThatCancelsWhereTheCpusDoesNot) {
+  auto without_log1p = [](const at::Tensor& x) {
+    return ((x * 3).exp() + 1).log() / 3;
+  };
+  EXPECT_EQ(computed("softplus(self=f32[40],beta=3)", without_log1p), "values");
+}
+
 TEST(ValuesOracle, DoesNotPassZeroForATinyResult) {
   EXPECT_EQ(changed("prod(self=f32[30]:0.1..0.5)", scaled(0)), "values");
   EXPECT_NE(
