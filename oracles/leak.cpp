@@ -2,12 +2,14 @@
 
 #include <algorithm>
 #include <array>
+#include <chrono>
 #include <utility>
 
 namespace mpsgate::oracles {
 namespace {
 
 constexpr int kWindows = 12;
+constexpr std::chrono::seconds kMostBeforeLongest{1};
 // In bytes per call. Blocks come in multiples of 16, so no leak lies on it.
 constexpr std::int64_t kSmallestLeak = 520;
 
@@ -45,8 +47,11 @@ Objection judge_leak(
   auto growth = measure_growth(call, bytes_in_use, calls_per_window);
   // The allocator's own caches move each reading by up to a few kilobytes. So
   // the nearer the limit, the longer the windows that must settle it.
-  for (auto [within, calls] : {std::pair{1000, 64}, {32, 768}}) {
-    if (growth > kSmallestLeak / 4 &&
+  // A slow call cannot afford the longest within a case's time limit.
+  const auto deadline = std::chrono::steady_clock::now() + kMostBeforeLongest;
+  for (auto [within, calls] : {std::pair{1000, 64}, {20, 768}}) {
+    bool has_time = calls == 64 || std::chrono::steady_clock::now() < deadline;
+    if (has_time && growth > kSmallestLeak / 4 &&
         std::abs(growth - kSmallestLeak) < within) {
       calls_per_window = calls;
       growth = measure_growth(call, bytes_in_use, calls_per_window);
